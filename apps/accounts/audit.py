@@ -1,0 +1,34 @@
+from collections.abc import Mapping
+
+from django.db import models
+
+from apps.accounts.models import AuditEntry, User
+from apps.core.text import clip
+
+Fields = Mapping[str, object]
+
+
+def name_of(user: User | None) -> str:
+    return user.get_username() if user else "command line"
+
+
+def entry(
+    user: User | None, action: str, subject: models.Model, before: Fields | None = None, after: Fields | None = None
+) -> AuditEntry:
+    """An unsaved entry. `before` and `after` map labels that people read to values; only differences are kept."""
+    before, after = before or {}, after or {}
+    pairs = {label: (str(before.get(label, "")), str(after.get(label, ""))) for label in {**before, **after}}
+    return AuditEntry(
+        who=name_of(user),
+        action=action,
+        kind=str(subject._meta.verbose_name),
+        object_id=subject.pk,
+        object_name=clip(str(subject), 200),
+        changes={label: pair for label, pair in pairs.items() if pair[0] != pair[1]},
+    )
+
+
+def record(
+    user: User | None, action: str, subject: models.Model, before: Fields | None = None, after: Fields | None = None
+) -> None:
+    entry(user, action, subject, before, after).save()

@@ -1,0 +1,31 @@
+"""What each role may do. The admin and the API both ask `user.can(ability)`."""
+
+from enum import StrEnum, auto
+
+
+class Ability(StrEnum):
+    SEE_RUNS = auto()
+    SEE_TESTS = auto()
+    EDIT_TESTS = auto()
+    CONNECT = auto()
+    RUN = auto()
+    SCHEDULE = auto()
+    DRAFT_RUBRICS = auto()
+    APPROVE_RUBRICS = auto()
+    SET_PASS_MARK = auto()
+    REVIEW = auto()
+    GOLDENIZE = auto()
+    SEE_AUDIT = auto()
+    MANAGE_PEOPLE = auto()
+
+
+STAKEHOLDER = {Ability.SEE_RUNS}
+EXPERT = STAKEHOLDER | {
+    Ability.SEE_TESTS,
+    Ability.DRAFT_RUBRICS,
+    Ability.APPROVE_RUBRICS,
+    Ability.REVIEW,
+    Ability.GOLDENIZE,
+    Ability.SEE_AUDIT,
+}
+ADMINISTRATOR = set(Ability) - {Ability.APPROVE_RUBRICS}

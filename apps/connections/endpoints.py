@@ -1,0 +1,36 @@
+"""How to reach an agent or a model, without secrets: what a run records."""
+
+from pydantic import JsonValue
+
+from apps.connections.transcript import Usage
+from apps.core.values import Value
+
+
+class Endpoint(Value):
+    """A saved one has an `id`. One given as a URL on the command line names the variable that holds its key."""
+
+    name: str
+    url: str
+    model: str = ""
+    id: int | None = None
+    key_variable: str = ""
+    input_price: float | None = None  # for a million tokens
+    output_price: float | None = None
+    timeout: float = 60
+
+    def usage(self, input_tokens: int | None, output_tokens: int | None) -> Usage:
+        cost = None
+        if None not in (input_tokens, output_tokens, self.input_price, self.output_price):
+            cost = (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6  # type: ignore[operator]
+        return Usage(input_tokens=input_tokens, output_tokens=output_tokens, cost=cost)
+
+
+class AgentSettings(Endpoint):
+    protocol: str = "openai_chat"
+    version: str = ""
+    system_prompt: str = ""
+    options: dict[str, JsonValue] = {}  # the protocol's own, validated by it
+
+
+class ModelSettings(Endpoint):
+    temperature: float | None = 0

@@ -1,0 +1,14 @@
+from apps.connections.transcript import Problem
+from apps.core.errors import InputError
+
+
+class CallError(Exception):
+    """One call failed, after whatever retries were safe. The next one may work."""
+
+    def __init__(self, cause: str, detail: str = "") -> None:
+        self.problem = Problem(cause=cause, detail=detail)
+        super().__init__(str(self.problem))
+
+
+class EndpointError(InputError):
+    """No call can work until someone acts: a bad key, an unknown model, no quota, a server that stays down."""

@@ -1,0 +1,107 @@
+"""What was said in a conversation: the evidence that every verdict is computed from."""
+
+from collections.abc import Iterable
+from typing import Literal, TypeVar
+
+from pydantic import JsonValue
+
+from apps.core.values import Value
+
+Number = TypeVar("Number", int, float)
+
+
+class Usage(Value):
+    """None means not reported, or for the cost, no prices: never zero."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+
+    @property
+    def tokens(self) -> int | None:
+        return known_sum([self.input_tokens, self.output_tokens])
+
+    @classmethod
+    def total(cls, parts: Iterable["Usage"]) -> "Usage":
+        parts = list(parts)
+        if len(parts) == 1:
+            return parts[0]
+        return cls(
+            input_tokens=known_sum(part.input_tokens for part in parts),
+            output_tokens=known_sum(part.output_tokens for part in parts),
+            cost=known_sum(part.cost for part in parts),
+        )
+
+
+def known_sum(numbers: Iterable[Number | None]) -> Number | None:
+    known = [number for number in numbers if number is not None]
+    return sum(known) if known else None
+
+
+class Step(Value):
+    """A tool call or a workflow node on the agent's path."""
+
+    name: str
+    kind: Literal["tool", "node"] = "tool"
+    arguments: JsonValue = None
+    output: JsonValue = None
+    no_saved_result: bool = False
+
+
+class SavedTool(Value):
+    """The result handed back when the agent calls this tool. With `arguments`, only for calls that include them."""
+
+    name: str
+    arguments: dict[str, JsonValue] = {}
+    output: JsonValue = None
+
+
+class Recording(Value):
+    """One side of a spoken turn. `file` is a name in Django's storage."""
+
+    file: str
+    seconds: float
+
+
+class Reply(Value):
+    """`steps` and `context` are None when the agent does not report them, which is not the same as empty."""
+
+    text: str
+    fields: dict[str, JsonValue] = {}
+    steps: list[Step] | None = None
+    context: list[str] | None = None
+    usage: Usage = Usage()
+    seconds: float | None = None
+    first_token_seconds: float | None = None
+    recording: Recording | None = None
+
+
+class Exchange(Value):
+    """One turn. It has no reply when the conversation broke off there."""
+
+    utterance: str
+    reply: Reply | None = None
+    recording: Recording | None = None
+
+
+class Problem(Value):
+    """`cause` is short and the same for problems of one kind, so that they can be grouped."""
+
+    cause: str
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.cause}. {self.detail}".strip()
+
+
+class Transcript(Value):
+    conversation_id: str = ""
+    exchanges: list[Exchange] = []
+    agent_problem: Problem | None = None
+    our_problem: Problem | None = None  # the simulated customer or a speech model failed
+    ending: str = ""  # why a scenario ended
+    our_usage: Usage = Usage()  # spent on the simulated customer and speech models
+
+    @property
+    def replies(self) -> list[Reply]:
+        return [exchange.reply for exchange in self.exchanges if exchange.reply]

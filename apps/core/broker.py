@@ -1,0 +1,63 @@
+"""The django-q2 queue. A task carries only an id, and may be lost or delivered twice without harm."""
+
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+from django_q.brokers.orm import ORM
+from django_q.conf import Conf
+from django_q.models import OrmQ
+from django_q.tasks import async_task
+
+LONG = " (long)"
+
+
+def enqueue(task: Callable[[int], object], pk: int, *, long: bool = False) -> None:
+    async_task(f"{task.__module__}.{task.__name__}", pk, cluster=_key(task, pk) + (LONG if long else ""))
+
+
+def waiting_for(task: Callable[[int], object], pk: int) -> int:
+    return _waiting().filter(key__in=_keys(task, pk)).count()
+
+
+def others_wait(task: Callable[[int], object], pk: int) -> bool:
+    """Whether different work has been waiting long enough to show that no worker is free."""
+    return _waiting().filter(lock__lt=Now() - timedelta(seconds=1)).exclude(key__in=_keys(task, pk)).exists()
+
+
+def _key(task: Callable[[int], object], pk: int) -> str:
+    return f"{task.__name__} {pk}"
+
+
+def _keys(task: Callable[[int], object], pk: int) -> list[str]:
+    return [_key(task, pk), _key(task, pk) + LONG]
+
+
+def _waiting() -> QuerySet[Any]:
+    # Taking a task moves its lock days ahead, so an hour's margin allows for machines whose clocks differ.
+    return OrmQ.objects.filter(lock__lt=Now() + timedelta(hours=1))
+
+
+class Broker(ORM):
+    """Takes a task only while a worker is free for it, and keeps one worker out of long tasks.
+
+    The stock broker prefetches, which hides tasks from other machines and queues short ones behind long ones.
+    """
+
+    taken: frozenset[int] = frozenset()
+
+    def dequeue(self) -> list[tuple[int, str]]:
+        busy = dict(self.get_connection().filter(pk__in=self.taken).values_list("pk", "key"))
+        self.taken = frozenset(busy)
+        candidates = _waiting().order_by("pk")
+        if sum(key.endswith(LONG) for key in busy.values()) >= Conf.WORKERS - 1:
+            candidates = candidates.exclude(key__endswith=LONG)
+        task = candidates.first() if len(busy) < Conf.WORKERS else None
+        if task and OrmQ.objects.filter(pk=task.pk, lock=task.lock).update(lock=self.timeout(task)):
+            self.taken |= {task.pk}
+            return [(task.pk, task.payload)]
+        time.sleep(Conf.POLL)
+        return []

@@ -1,0 +1,131 @@
+"""Starting, doing and recovering Jobs.
+
+A job's task is a module-level function `task(progress, **arguments) -> Finished`. It may run again after a crash.
+"""
+
+import contextlib
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from datetime import timedelta
+from typing import Any
+
+from django.core.files.storage import default_storage
+from django.db import DatabaseError, connection, transaction
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Now
+from django.utils.module_loading import import_string
+
+from apps.core import broker
+from apps.core.errors import InputError
+from apps.core.models import LEASE, Job
+from apps.core.progress import Cancelled
+from apps.core.text import storable
+
+logger = logging.getLogger(__name__)
+
+MAX_ATTEMPTS = 3
+KEPT_FOR = timedelta(days=7)
+OPEN = (Job.Status.WAITING, Job.Status.WORKING)
+
+
+@dataclass
+class Finished:
+    """`link` is the page to go on to, `file` a name in storage to download, and `data` is for the job's own page."""
+
+    message: str = ""
+    link: str = ""
+    file: str = ""
+    data: dict[str, Any] = field(default_factory=dict)
+
+
+@transaction.atomic
+def start(task: Callable[..., Finished], title: str, owner: Any, *, key: str = "", **arguments: Any) -> Job:
+    """Queue a job. If one with the same `key` is under way or done, that one is returned instead."""
+    if key and (same := Job.objects.filter(key=key, status__in=[*OPEN, Job.Status.DONE]).last()):
+        return same
+    job = Job.objects.create(
+        task=f"{task.__module__}.{task.__name__}", title=title, owner=owner, key=key, arguments=arguments
+    )
+    broker.enqueue(do_job, job.pk)
+    return job
+
+
+def cancel(job: Job) -> None:
+    Job.objects.filter(pk=job.pk, status__in=OPEN).update(status=Job.Status.CANCELLED, message="Cancelled.")
+
+
+def do_job(pk: int) -> None:
+    job = Job.objects.filter(pk=pk).first()
+    claim = {"status": Job.Status.WORKING, "attempt": F("attempt") + 1, "lease_until": Now() + LEASE}
+    if not job or not _unclaimed().filter(pk=pk, attempt=job.attempt).update(**claim):
+        return
+    mine = Job.objects.filter(pk=pk, attempt=job.attempt + 1, status=Job.Status.WORKING)
+    try:
+        with Heartbeat(mine) as progress:
+            finished = import_string(job.task)(progress, **job.arguments)
+    except Cancelled:
+        return
+    except InputError as error:
+        mine.update(status=Job.Status.FAILED, message=storable(str(error)))
+    except Exception as error:
+        logger.exception("Job %s failed", pk)
+        message = f"It stopped on an unexpected {type(error).__name__}. The worker's log has the details."
+        mine.update(status=Job.Status.FAILED, message=message)
+    else:
+        # Work that got past its last chance to be cancelled is done, and says so.
+        Job.objects.filter(pk=pk, attempt=job.attempt + 1).update(status=Job.Status.DONE, **asdict(finished))
+
+
+def recover_jobs() -> None:
+    """Queue again the jobs whose task or worker was lost, and forget old ones with their files."""
+    _unclaimed().filter(attempt__gte=MAX_ATTEMPTS).update(
+        status=Job.Status.FAILED, message="Its worker died each time it was tried. The worker may need more memory."
+    )
+    for pk in _unclaimed().values_list("pk", flat=True):
+        if not broker.waiting_for(do_job, pk):
+            broker.enqueue(do_job, pk)
+    forget(Job.objects.exclude(status__in=OPEN).filter(created__lt=Now() - KEPT_FOR))
+
+
+def forget(jobs: QuerySet[Job]) -> None:
+    for pk, file in jobs.values_list("pk", "file"):
+        Job.objects.filter(pk=pk).delete()
+        if file:
+            default_storage.delete(file)
+
+
+def _unclaimed() -> QuerySet[Job]:
+    return Job.objects.filter(Q(status=Job.Status.WAITING) | Q(status=Job.Status.WORKING, lease_until__lt=Now()))
+
+
+class Heartbeat(threading.Thread):
+    """A job's Progress. From a thread of its own it stores the latest report, renews the lease and notices a cancel."""
+
+    def __init__(self, mine: QuerySet[Job]) -> None:
+        super().__init__(daemon=True)
+        self.mine = mine
+        self.report: dict[str, Any] = {}
+        self.over = threading.Event()
+
+    def __call__(self, done: int, total: int, message: str = "") -> None:
+        if self.over.is_set():
+            raise Cancelled
+        self.report = {"done": done, "total": total, "message": message}
+
+    def __enter__(self) -> "Heartbeat":
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.over.set()
+        self.join()
+
+    def run(self) -> None:
+        while not self.over.wait(0.5):
+            with contextlib.suppress(DatabaseError):
+                if not self.mine.update(lease_until=Now() + LEASE, **self.report):
+                    self.over.set()
+            connection.close_if_unusable_or_obsolete()
+        connection.close()

@@ -1,0 +1,61 @@
+from datetime import timedelta
+from typing import Any, Self
+
+from django.conf import settings
+from django.db import models
+from django.db.models.functions import Now
+
+from apps.core.values import ValueField
+
+LEASE = timedelta(seconds=15)
+
+
+class Job(models.Model):
+    """Background work other than running tests: imports, planning, variants, ZIPs, deletions."""
+
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        WORKING = "working"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    title = models.TextField()
+    task = models.CharField(max_length=200)
+    arguments: ValueField[dict[str, Any]] = ValueField(dict[str, Any], default=dict)
+    key = models.CharField(max_length=64, blank=True, db_index=True, help_text="Equal for jobs that do the same work.")
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    status = models.CharField(max_length=10, choices=Status, default=Status.WAITING, db_index=True)
+    done = models.IntegerField(default=0)
+    total = models.IntegerField(default=0)
+    message = models.TextField(blank=True)
+    link = models.TextField(blank=True)
+    file = models.FileField(max_length=300, blank=True)
+    data: ValueField[dict[str, Any]] = ValueField(dict[str, Any], default=dict)
+    attempt = models.SmallIntegerField(default=0)
+    lease_until = models.DateTimeField(null=True)
+    created = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def is_over(self) -> bool:
+        return self.status not in (self.Status.WAITING, self.Status.WORKING)
+
+
+class ClusterQuerySet(models.QuerySet["Cluster"]):
+    def alive(self) -> Self:
+        return self.filter(stopping=False, seen__gt=Now() - LEASE)
+
+
+class Cluster(models.Model):
+    """The heartbeat of one machine's django-q2 workers."""
+
+    id = models.UUIDField(primary_key=True)
+    host = models.TextField()
+    workers = models.SmallIntegerField()
+    stopping = models.BooleanField(default=False)
+    seen = models.DateTimeField()
+
+    objects = ClusterQuerySet.as_manager()

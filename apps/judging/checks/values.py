@@ -1,0 +1,25 @@
+from typing import Literal
+
+from apps.core.values import Value
+
+
+class Check(Value):
+    """What to look at, an operator and a value. `name` is the field, or the tool or node, that it is about."""
+
+    subject: Literal["answer", "speed", "field", "path"] = "answer"
+    name: str = ""
+    operator: str
+    value: str = ""
+    negated: bool = False
+    threshold: float | None = None
+
+
+class Outcome(Value):
+    """One check's result on one turn (counted from 0). "undecided" is our failure, such as a pattern timing out."""
+
+    turn: int
+    kind: Literal["path", "node", "field", "output", "speed"]
+    label: str
+    status: Literal["passed", "failed", "not applicable", "undecided"]
+    expected: str = ""
+    observed: str = ""

@@ -1,0 +1,63 @@
+"""The run specification: the one description of a run that the dialog, command line, API and schedules all fill in."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from apps.core.values import Value
+from apps.judging.case import GoldenOptions
+
+BUILTIN: Literal["builtin"] = "builtin"
+MAX_REPEATS = 1000
+MAX_CONCURRENCY = 1024
+MAX_RESULTS = 2_000_000
+
+
+class Gate(Value):
+    """What a run must reach for exit code 0, a green JUnit report and no alert."""
+
+    min_pass_rate: float = Field(1, ge=0, le=1)
+    allow_unavailable: bool = False
+    baseline: int | None = Field(None, description="A run to compare with: a significant drop misses the gate.")
+    any_regression: bool = Field(False, description="With a baseline, one regressed test misses the gate.")
+
+
+class VoiceOptions(Value):
+    speaker: int = Field(description="The language model that turns text into speech.")
+    listener: int = Field(description="The language model that transcribes.")
+    voice: str = "alloy"
+    real_time: bool = False
+
+
+class RunSpec(Value):
+    """Saved objects are named by id."""
+
+    test_sets: list[int] = Field([], description="Empty only with `questions` or `replay`.")
+    questions: list[int] = Field([], description="Only these questions. Without test sets, they run on their own.")
+    groups: list[str] = Field([], description="Only questions in any of these groups.")
+    utterance: str = Field("", description="Only questions with this text in an utterance.")
+    description: str = Field("", description="Only questions with this text in their description.")
+    replay: int | None = Field(None, description="Assess this run's conversations again, with no agent calls.")
+
+    agent: int | None = Field(None, description="Without one, the answers stored with the test sets are assessed.")
+    agent_model: str = Field("", description="Replaces the agent's model.")
+    agent_version: str = Field("", description="Replaces the agent's version.")
+    variables: dict[str, str] = {}
+    customer: int | None = Field(None, description="The language model for scenarios. By default, the judge's.")
+    augmentation: int | None = None
+    voice: VoiceOptions | None = None
+
+    judge: int | Literal["builtin"] | None = Field(None, description="By default, the default judge.")
+    trust_judge: bool = False
+    fresh: bool = Field(False, description="Reuse no earlier judgement.")
+    rubric_version: int | None = Field(None, description="Replaces the rubrics of the sets and questions.")
+    golden: GoldenOptions = GoldenOptions()
+
+    repeats: int = Field(1, ge=1, le=MAX_REPEATS)
+    concurrency: int = Field(8, ge=1, le=MAX_CONCURRENCY)
+    timeout: float | None = Field(None, gt=0, le=3600, description="Seconds for one reply. By default, the agent's.")
+    spending_cap: float | None = Field(None, gt=0)
+
+    folder: int | None = None
+    label: str = Field("", max_length=200)
+    gate: Gate = Gate()

@@ -1,0 +1,94 @@
+import secrets
+
+from django.db import models
+
+from apps.connections.transcript import Transcript
+from apps.core.values import ValueField
+from apps.judging.models import Rubric
+from apps.testsets.content import Content
+
+
+def new_uid() -> str:
+    # The letter keeps spreadsheets from reading it as a number.
+    return f"q{secrets.token_hex(8)}"
+
+
+class Group(models.Model):
+    name = models.CharField(max_length=200, unique=True)
+    sensitive = models.BooleanField(default=False, help_text="Every result in this group goes to the review queue.")
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class QuestionVersion(models.Model):
+    """Immutable, keyed by content, and never deleted with its question, so that runs can point at it."""
+
+    digest = models.CharField(max_length=32, unique=True)
+    script_digest = models.CharField(max_length=32, help_text="Equal for versions that test the same thing.")
+    wording = models.CharField(max_length=32, db_index=True)
+    title = models.TextField()
+    groups: ValueField[list[str]] = ValueField(list[str], default=list)
+    content: ValueField[Content] = ValueField(Content)
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class Question(models.Model):
+    """Change its content only through `apps.testsets.questions`, which keeps `groups` and `search` in step."""
+
+    uid = models.CharField(max_length=20, unique=True, default=new_uid, editable=False)
+    version = models.ForeignKey(QuestionVersion, models.PROTECT, editable=False, related_name="questions")
+    enabled = models.BooleanField(default=True, help_text="Runs skip disabled questions.")
+    rubric = models.ForeignKey(Rubric, models.PROTECT, null=True, blank=True, related_name="questions")
+    golden = models.ForeignKey("GoldenDialog", models.SET_NULL, null=True, editable=False, related_name="+")
+    groups = models.ManyToManyField(Group, editable=False, related_name="questions")
+    search = models.TextField(editable=False, help_text="Its text in folded case, which SQLite cannot do itself.")
+
+    def __str__(self) -> str:
+        return self.version.title
+
+
+class GoldenDialog(models.Model):
+    """An approved conversation. Immutable, and it outlives its question."""
+
+    question = models.ForeignKey(Question, models.DO_NOTHING, db_constraint=False, related_name="goldens")
+    wording = models.CharField(max_length=32, help_text="Of the script that it was approved for.")
+    transcript: ValueField[Transcript] = ValueField(Transcript)
+    approved_by = models.TextField()
+    created = models.DateTimeField(auto_now_add=True)
+
+
+class TestSet(models.Model):
+    __test__ = False  # not a test, whatever pytest makes of its name
+
+    name = models.CharField(max_length=200, unique=True)
+    use_case = models.CharField(max_length=200, blank=True)
+    rubric = models.ForeignKey(Rubric, models.PROTECT, null=True, blank=True, related_name="test_sets")
+    variables: ValueField[dict[str, str]] = ValueField(dict[str, str], default=dict)
+    questions: "models.ManyToManyField[Question, Membership]" = models.ManyToManyField(
+        Question, through="Membership", editable=False, related_name="test_sets"
+    )
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Membership(models.Model):
+    test_set = models.ForeignKey(TestSet, models.CASCADE, db_index=False, related_name="memberships")
+    question = models.ForeignKey(Question, models.CASCADE, related_name="memberships")
+    position = models.IntegerField()
+    # The actual answers that came with the set's spreadsheet, for a run without an agent.
+    answers: ValueField[Transcript | None] = ValueField(Transcript, null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["test_set", "question"], name="question_once_in_a_set")]
+        indexes = [models.Index(fields=["test_set", "position"], name="questions_in_set_order")]

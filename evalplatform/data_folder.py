@@ -1,0 +1,29 @@
+"""The private folder that holds the SQLite database, stored files and the secret key."""
+
+import contextlib
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+KEY_FILE = "secret_key"
+
+
+def open_folder() -> Path:
+    folder = Path(os.environ.get("EVALPLATFORM_DATA_DIR") or user_data_path("evalplatform", appauthor=False))
+    folder = folder.expanduser().resolve()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def secret_key(folder: Path) -> str:
+    path = folder / KEY_FILE
+    if not path.exists():
+        # Linking a finished file means that commands started together all read the same, whole key.
+        with tempfile.NamedTemporaryFile("w", dir=folder) as draft, contextlib.suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            path.hardlink_to(draft.name)
+    return path.read_text().strip()

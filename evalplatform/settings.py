@@ -1,0 +1,137 @@
+"""All settings. Each EVALPLATFORM_* variable is described in docs/deployment.md."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+
+from evalplatform import data_folder
+
+
+def env(name: str, default: str = "") -> str:
+    return os.environ.get(f"EVALPLATFORM_{name}") or default
+
+
+# A wheel carries templates/ and fixtures/ inside this package; a checkout has them beside it.
+PACKAGE = Path(__file__).resolve().parent
+RESOURCES = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
+SHIPPED_FILES = RESOURCES / "fixtures"
+DATA_DIR = data_folder.open_folder()
+
+SECRET_KEY = env("SECRET_KEY") or data_folder.secret_key(DATA_DIR)
+DEBUG = env("DEBUG") == "1"
+
+PUBLIC_URL = env("PUBLIC_URL", "http://127.0.0.1:8000").rstrip("/")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", urlsplit(PUBLIC_URL).hostname, *env("ALLOWED_HOSTS").split()]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+if PUBLIC_URL.startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+
+INSTALLED_APPS = [
+    "evalplatform",
+    "apps.backoffice",
+    "unfold.apps.BasicAppConfig",
+    "django.contrib.admin.apps.SimpleAdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_q",
+    "apps.core",
+    "apps.accounts",
+    "apps.connections",
+    "apps.judging",
+    "apps.testsets",
+    "apps.augmentation",
+    "apps.transfer",
+    "apps.runs",
+    "apps.reports",
+    "apps.schedules",
+    "apps.api",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+ROOT_URLCONF = "evalplatform.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [RESOURCES / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+DATABASE: Any = {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": DATA_DIR / "evalplatform.sqlite3",
+    "OPTIONS": {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+    },
+}
+if env("DATABASE_URL"):
+    DATABASE = dj_database_url.parse(env("DATABASE_URL"))
+DATABASES = {"default": {**DATABASE, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+AUTH_USER_MODEL = "accounts.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "UserAttributeSimilarity")
+]
+
+TIME_ZONE = env("TIME_ZONE", "UTC")
+USE_I18N = False
+
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+MEDIA_ROOT = Path(env("FILES_DIR") or DATA_DIR / "files")
+
+# Leases do all recovery, so django-q2 never times a task out or delivers it again on its own.
+Q_CLUSTER = {
+    "name": "evalplatform",
+    "orm": "default",
+    "broker_class": "apps.core.broker.Broker",
+    "timeout": 7 * 24 * 3600,
+    "retry": 8 * 24 * 3600,
+    "ack_failures": True,
+    "max_attempts": 1,
+    "bulk": 1,
+    "queue_limit": 1,
+    "save_limit": -1,
+    "recycle": 10**9,
+    "poll": 0.1,
+    "scheduler": False,
+    "log_level": "WARNING",
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+}

@@ -1,0 +1,68 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from apps.accounts.models import User
+from apps.judging.rubrics import install_shipped
+from tests.support.cli import CommandLine
+from tests.support.servers import Server
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def shipped_rubrics(request):
+    """A test that uses the database starts where a new installation does."""
+    if {"db", "transactional_db", "live_server"} & set(request.fixturenames):
+        request.getfixturevalue("db")
+        install_shipped()
+
+
+@pytest.fixture
+def superuser(db):
+    return User.objects.create_superuser("root", password="secret")
+
+
+@pytest.fixture
+def administrator(db):
+    return User.objects.create_user("administrator", password="secret", is_administrator=True)
+
+
+@pytest.fixture
+def expert(db):
+    return User.objects.create_user("expert", password="secret", is_expert=True)
+
+
+@pytest.fixture
+def stakeholder(db):
+    return User.objects.create_user("stakeholder", password="secret", is_stakeholder=True)
+
+
+@pytest.fixture
+def serve():
+    """Starts loopback servers: `serve(reply).url`."""
+    servers = []
+
+    def start(reply, tls=None):
+        servers.append(Server(reply, tls))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture
+def cli(tmp_path):
+    return CommandLine(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Public test files, which are kept beside the project."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("The folder of public test files is absent.")
+    return folder

@@ -1,0 +1,10 @@
+from django.utils.module_loading import import_string
+from django_q.models import OrmQ
+
+
+def work_off_queue():
+    """Do every queued task in this process, as a worker would, until none is left."""
+    while queued := OrmQ.objects.order_by("pk").first():
+        task = queued.task
+        queued.delete()
+        import_string(task["func"])(*task["args"])
