@@ -2,6 +2,9 @@ from typing import Literal
 
 from apps.core.values import Value
 
+Kind = Literal["path", "node", "field", "output", "speed"]
+Status = Literal["passed", "failed", "not applicable", "undecided"]
+
 
 class Check(Value):
     """What to look at, an operator and a value. `name` is the field, or the tool or node, that it is about."""
@@ -18,8 +21,8 @@ class Outcome(Value):
     """One check's result on one turn (counted from 0). "undecided" is our failure, such as a pattern timing out."""
 
     turn: int
-    kind: Literal["path", "node", "field", "output", "speed"]
+    kind: Kind
     label: str
-    status: Literal["passed", "failed", "not applicable", "undecided"]
+    status: Status
     expected: str = ""
     observed: str = ""

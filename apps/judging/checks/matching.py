@@ -1,0 +1,111 @@
+"""Comparing what a person typed with what an agent reported."""
+
+import csv
+import json
+import re
+import unicodedata
+from typing import NoReturn
+
+from pydantic import JsonValue
+
+from apps.core.errors import InputError
+from apps.judging.checks.fields import as_text, name_key
+from apps.judging.facts import canonical
+
+TYPOGRAPHY = str.maketrans("‘’“”\u00a0\u202f", "''\"\"  ")
+NOT_JSON = object()
+
+
+def plain(text: str, any_case: bool = False) -> str:
+    """Without the differences that a reader cannot see or a keyboard cannot type."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(TYPOGRAPHY)
+    text = text.replace("\r\n", "\n")
+    return text.casefold() if any_case else text
+
+
+def from_json(text: str) -> object:
+    def refuse(constant: str) -> NoReturn:
+        raise ValueError(constant)
+
+    try:
+        return json.loads(text, parse_constant=refuse)
+    except (ValueError, RecursionError):
+        return NOT_JSON
+
+
+def listed(value: str) -> list[str]:
+    """Items are separated by commas or lines. One that holds a comma is in double quotes."""
+    try:
+        rows = list(csv.reader(value.splitlines(), skipinitialspace=True))
+    except csv.Error as error:
+        raise InputError(f"The list cannot be read: {error}. Separate its items with commas.") from None
+    return [item.strip() for row in rows for item in row if item.strip()]
+
+
+def pairs(value: str) -> dict[str, JsonValue]:
+    """`id=7, status=open`, or a JSON object. Empty when the value is neither."""
+    if isinstance(parsed := from_json(value), dict):
+        return parsed
+    parts = [item.partition("=") for item in listed(value)]
+    if not all(key and sign for key, sign, _ in parts):
+        return {}
+    return {key.strip(): wanted.strip() for key, _, wanted in parts}
+
+
+def equal(found: JsonValue, typed: str, any_case: bool = False) -> bool:
+    if plain(as_text(found), any_case).strip() == plain(typed, any_case).strip():
+        return True
+    if isinstance(found, str):
+        return False
+    if isinstance(found, bool) or found is None:
+        return typed.strip().lower() == json.dumps(found)
+    if isinstance(found, list) and not typed.lstrip().startswith("["):
+        return [as_text(item) for item in found] == listed(typed)
+    if isinstance(found, dict):
+        wanted = pairs(typed)
+        return len(wanted) == len(found) and includes(found, wanted, any_case)
+    return same_json(found, from_json(typed))
+
+
+def same_json(one: object, other: object) -> bool:
+    """Unlike ==, it tells true from 1."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(same_json(one[key], other[key]) for key in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same_json, one, other))
+    return one == other and isinstance(one, bool) == isinstance(other, bool)
+
+
+def includes(found: JsonValue, wanted: JsonValue, any_case: bool = False) -> bool:
+    """Whether `found` has all the wanted keys with their values. It may have more."""
+    if not isinstance(wanted, dict):
+        return equal(found, as_text(wanted), any_case)
+    if not isinstance(found, dict):
+        return False
+    by_key = {name_key(key): value for key, value in found.items()}
+    return all(
+        name_key(key) in by_key and includes(by_key[name_key(key)], value, any_case) for key, value in wanted.items()
+    )
+
+
+def contains(found: JsonValue, typed: str, any_case: bool = False) -> bool:
+    """Text holds a part, a list an item, and key-value pairs some pairs."""
+    if isinstance(found, list):
+        return any(
+            contains(item, typed, any_case) if isinstance(item, dict | list) else equal(item, typed, any_case)
+            for item in found
+        )
+    if isinstance(found, dict) and (wanted := pairs(typed)):
+        return includes(found, wanted, any_case)
+    return plain(typed, any_case) in plain(as_text(found), any_case)
+
+
+def heard_at(speech: str, typed: str) -> int | None:
+    """Where the typed words are in speech, in their spoken or written form. “Five” is not in “twenty-five”."""
+    if not (words := canonical(typed)):
+        return None
+    before = r"(?<![\d.:-])" if words[0].isdigit() else ""
+    after = r"(?![.:]?\d)" if words[-1].isdigit() else ""
+    found = re.search(before + re.escape(words) + after, canonical(speech))
+    return found.start() if found else None
