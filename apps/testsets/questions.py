@@ -1,17 +1,28 @@
 """Storing questions: the one way in, for forms, imports and the API alike."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
+from pydantic_core import to_json
 
 from apps.accounts import audit
 from apps.accounts.models import AuditEntry, User
-from apps.core.bulk import batches, update_rows
+from apps.core.bulk import batches, insert_rows, update_rows
 from apps.core.values import digest
 from apps.testsets.content import Content
 from apps.testsets.models import Group, Question, QuestionVersion
 
 SEARCHED_CHARACTERS = 5000
+
+
+class StoredVersion(NamedTuple):
+    """What a question takes from its version."""
+
+    pk: int
+    search: str
+    groups: list[str]
 
 
 def save_question(question: Question, content: Content, user: User | None) -> Question:
@@ -26,57 +37,67 @@ def save_questions(items: Sequence[tuple[Question, Content]], user: User | None)
         new: list[Question] = []
         edited: list[Question] = []
         entries = []
-        for (question, content), version in zip(batch, store_versions([content for _, content in batch]), strict=True):
+        stored = store_versions([content for _, content in batch])
+        versions = QuestionVersion.objects.in_bulk([version.pk for version in stored])
+        for (question, content), version in zip(batch, stored, strict=True):
             if question.pk and question.version_id == version.pk:
                 continue
             if question.pk:
                 entries.append(
                     audit.entry(user, "edited", question, _fields(question.version.content), _fields(content))
                 )
-            question.version, question.search = version, _search_text(content)
+            question.version, question.search = versions[version.pk], version.search
             (edited if question.pk else new).append(question)
         Question.objects.bulk_create(new)
         update_rows(edited, ["version", "search"])
         Question.groups.through.objects.filter(question__in=edited).delete()
-        _link_groups(new + edited)
+        _link_groups({question.pk: question.version.groups for question in new + edited})
         AuditEntry.objects.bulk_create(entries)
 
 
-def store_versions(contents: Sequence[Content]) -> list[QuestionVersion]:
-    digests = [digest(content) for content in contents]
-    stored = dict(QuestionVersion.objects.filter(digest__in=digests).values_list("digest", "pk"))
-    versions = {
-        key: QuestionVersion(
-            pk=stored.get(key),
-            digest=key,
-            script_digest=digest(content.script),
-            wording=content.script.wording,
-            title=content.title,
-            groups=content.groups,
-            content=content,
-        )
-        for key, content in zip(digests, contents, strict=True)
-    }
-    # An upsert, since another import may store the same version at the same moment.
-    QuestionVersion.objects.bulk_create(
-        [version for version in versions.values() if not version.pk],
-        update_conflicts=True,
-        unique_fields=["digest"],
-        update_fields=["title"],
-    )
-    return [versions[key] for key in digests]
+def create_questions(items: Sequence[tuple[str, bool, StoredVersion]]) -> list[int]:
+    """The ids of new questions, each given as its uid, whether it is enabled, and its version. For large imports."""
+    rows = [(uid, enabled, version.pk, version.search) for uid, enabled, version in items]
+    insert_rows(Question, ["uid", "enabled", "version", "search"], rows)
+    ids = dict(Question.objects.filter(uid__in=[uid for uid, _, _ in items]).values_list("uid", "pk"))
+    _link_groups({ids[uid]: version.groups for uid, _, version in items})
+    return [ids[uid] for uid, _, _ in items]
 
 
-def _link_groups(questions: list[Question]) -> None:
-    names = {name for question in questions for name in question.version.groups}
+def store_versions(contents: Sequence[Content]) -> list[StoredVersion]:
+    texts = [content.as_json() for content in contents]
+    keys = [digest(text) for text in texts]
+    wanted = dict(zip(keys, zip(contents, texts, strict=True), strict=True))
+    ids = _version_ids(keys)
+    while missing := sorted(wanted.keys() - ids.keys()):
+        rows = [_version_row(key, *wanted[key]) for key in missing]
+        # Another import may store one of them at the same moment, and then the rest are tried again.
+        with suppress(IntegrityError), transaction.atomic():
+            insert_rows(QuestionVersion, ["digest", "script_digest", "wording", "title", "groups", "content"], rows)
+        if not (found := _version_ids(missing)):
+            raise IntegrityError("The versions of the questions could not be stored.")
+        ids |= found
+    return [
+        StoredVersion(ids[key], _search_text(content), content.groups)
+        for key, content in zip(keys, contents, strict=True)
+    ]
+
+
+def _version_ids(keys: Sequence[str]) -> dict[str, int]:
+    return dict(QuestionVersion.objects.filter(digest__in=keys).values_list("digest", "pk"))
+
+
+def _version_row(key: str, content: Content, text: str) -> tuple[str, ...]:
+    script = content.script
+    return key, digest(script), script.wording, content.title, to_json(content.groups).decode(), text
+
+
+def _link_groups(groups: Mapping[int, list[str]]) -> None:
+    names = {name for listed in groups.values() for name in listed}
     Group.objects.bulk_create([Group(name=name) for name in names], ignore_conflicts=True)
     ids = dict(Group.objects.filter(name__in=names).values_list("name", "pk"))
-    link = Question.groups.through
-    link.objects.bulk_create(
-        link(question_id=question.pk, group_id=ids[name])
-        for question in questions
-        for name in set(question.version.groups)
-    )
+    links = [(pk, ids[name]) for pk, listed in groups.items() for name in set(listed)]
+    insert_rows(Question.groups.through, ["question", "group"], links)
 
 
 def _search_text(content: Content) -> str:

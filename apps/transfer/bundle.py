@@ -1,0 +1,121 @@
+"""Our own file format: questions as JSON, or whole test sets as the same JSON in a ZIP."""
+
+import codecs
+import re
+import zipfile
+import zlib
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from apps.connections.transcript import Transcript
+from apps.core.errors import InputError
+from apps.core.values import Value
+from apps.judging.checks.run import validate_check
+from apps.judging.criteria import RubricContent
+from apps.testsets.content import Content
+from apps.transfer.drafts import MAX_GROUP_LENGTH, Draft
+from apps.transfer.findings import Place
+from apps.transfer.readers.formats import ZIP, open_zip
+from apps.transfer.readers.sheets import DAMAGED, MAX_ROWS
+
+UID = re.compile(r"^q[0-9a-f]{16}$")
+MEMBER = "test_sets.json"
+OURS = re.compile(rb'"format"\s*:\s*"evalplatform"')
+NUL = re.compile(rb"(?<!\\)((?:\\\\)*)\\u0000")
+
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+class Golden(Value):
+    wording: str = Field(max_length=32)
+    transcript: Transcript
+    approved_by: str
+
+
+class BundledQuestion(Value):
+    id: str = Field("", pattern=f"^$|{UID.pattern}")
+    enabled: bool = True
+    content: Content
+    answers: Transcript | None = None
+    rubric: Name | None = None
+    golden: Golden | None = None
+
+    @model_validator(mode="after")
+    def is_what_a_form_would_accept(self) -> Self:
+        script = self.content.script
+        for check in script.scenario.checks if script.scenario else [c for turn in script.turns for c in turn.checks]:
+            validate_check(check)
+        if any(len(group) > MAX_GROUP_LENGTH for group in self.content.groups):
+            raise ValueError(f"a group is over {MAX_GROUP_LENGTH} characters")
+        return self
+
+    def draft(self, place: Place) -> Draft:
+        return Draft(self.content, place, None, self.id, self.enabled, self.answers and unrecorded(self.answers))
+
+
+class BundledSet(Value):
+    name: Name
+    use_case: str = Field("", max_length=200)
+    variables: dict[str, str] = {}
+    rubric: Name | None = None
+    questions: list[BundledQuestion] = Field([], max_length=MAX_ROWS)
+
+
+class Bundle(Value):
+    format: Literal["evalplatform"]
+    version: Literal[1]
+    rubrics: dict[Name, RubricContent] = {}
+    questions: list[BundledQuestion] = Field([], max_length=MAX_ROWS)
+    test_sets: list[BundledSet] = []
+
+    @model_validator(mode="after")
+    def has_the_rubrics_that_it_names(self) -> Self:
+        wanted = {owner.rubric for owner in self.all_questions} | {owner.rubric for owner in self.test_sets}
+        if missing := wanted - {None, *self.rubrics}:
+            raise ValueError(f"the rubric “{missing.pop()}” is missing")
+        return self
+
+    @property
+    def all_questions(self) -> list[BundledQuestion]:
+        return [*self.questions, *(question for test_set in self.test_sets for question in test_set.questions)]
+
+    def drafts(self, file: str) -> list[Draft]:
+        """In the order of `all_questions`."""
+        place = Place(file)
+        return [question.draft(place) for question in self.all_questions]
+
+
+def read_bundle(data: bytes) -> Bundle | None:
+    """None for a file in any other format."""
+    if data.startswith(ZIP):
+        archive = open_zip(data)
+        if MEMBER not in archive.namelist():
+            return None
+        try:
+            data = archive.read(MEMBER)
+        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+            raise InputError(DAMAGED) from error
+    elif not (data.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{") and OURS.search(data[:200] + data[-200:])):
+        return None
+    if b"\\u0000" in data:
+        data = NUL.sub(rb"\1\\ufffd", data)
+    try:
+        return Bundle.model_validate_json(data.removeprefix(codecs.BOM_UTF8))
+    except ValidationError as error:
+        raise InputError(f"This export cannot be read ({explain(error)}). Correct that, or export again.") from None
+
+
+def unrecorded(transcript: Transcript) -> Transcript:
+    """Without its sound, since a recording names a file that belongs to one installation."""
+    exchanges = [
+        exchange.but(recording=None, reply=exchange.reply and exchange.reply.but(recording=None))
+        for exchange in transcript.exchanges
+    ]
+    return transcript.but(exchanges=exchanges)
+
+
+def explain(error: ValidationError) -> str:
+    first = error.errors()[0]
+    where = " › ".join(str(part + 1) if isinstance(part, int) else part for part in first["loc"])
+    return f"{where}: {first['msg']}".removeprefix(": ")

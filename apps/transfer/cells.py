@@ -1,0 +1,99 @@
+"""How lists, variables, tools and switches are written in one cell."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from apps.connections.transcript import Step
+from apps.core.errors import InputError
+from apps.core.text import clip, storable, storable_json
+from apps.transfer import vocabulary
+from apps.transfer.headers import folded, words
+
+SWITCH = dict.fromkeys(words(vocabulary.YES), True) | dict.fromkeys(words(vocabulary.NO), False)
+NO_ANSWER = "(none recorded)"
+
+
+def tidy(text: str) -> str:
+    """The same text, however its file ended lines or padded cells."""
+    text = text.strip()
+    return text if text.isprintable() else storable(text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def structure(text: str) -> Any:
+    """A JSON or Python list or object, as other tools put them in cells. None for ordinary text."""
+    if text[:1] + text[-1:] not in ("[]", "{}"):
+        return None
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return storable_json(parse(text))
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+    return None
+
+
+def read_list(text: str, separators: str) -> list[str]:
+    items = structure(text)
+    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+        items = re.split(separators, text) if separators else [text]
+    return [item for item in map(tidy, items) if item]
+
+
+def read_names(text: str) -> list[str]:
+    return read_list(text, r"[,;|\n，、]")
+
+
+def read_passages(text: str) -> list[str]:
+    """Bars divide passages, except in text of several lines, where they are more likely a table."""
+    return read_list(text, "" if "\n" in text else r"\|")
+
+
+def write_names(names: Sequence[str]) -> str:
+    text = ", ".join(names)
+    return text if read_names(text) == names else as_json(names)
+
+
+def write_passages(passages: Sequence[str]) -> str:
+    text = " | ".join(passages)
+    return text if read_passages(text) == passages else as_json(passages)
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def read_variables(text: str) -> dict[str, str]:
+    if isinstance(given := structure(text), dict):
+        return {str(name): value if isinstance(value, str) else as_json(value) for name, value in given.items()}
+    pairs = [pair.partition("=") for pair in re.split(r"\n+|;\s*(?=\w+\s*=)", text)]
+    if not all(name.strip() and sign for name, sign, _ in pairs):
+        raise InputError(f"“{clip(text, 60)}” cannot be read as variables. Write one on each line, like plan=gold.")
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def read_steps(text: str) -> list[Step]:
+    """Names of tools, or a list of objects with a name each."""
+    items = structure(text)
+    if not isinstance(items, list) or not any(isinstance(item, dict) for item in items):
+        return [Step(name=name) for name in read_names(text)]
+    if not all(isinstance(item, dict) and isinstance(item.get("name"), str) for item in items):
+        raise InputError(f"“{clip(text, 60)}” cannot be read as tools. Give their names, separated by commas.")
+    return [
+        Step(
+            name=item["name"],
+            kind="node" if item.get("kind") == "node" else "tool",
+            arguments=item.get("arguments", item.get("inputParameters", item.get("input_parameters"))),
+            output=item.get("output"),
+        )
+        for item in items
+    ]
+
+
+def read_switch(text: str) -> bool:
+    if (switch := SWITCH.get(folded(text))) is None:
+        raise InputError(f"“{clip(text, 60)}” does not say whether the question is enabled. Write yes or no.")
+    return switch

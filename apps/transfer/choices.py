@@ -1,0 +1,71 @@
+"""How to read a file: the one description that the command line, the preview and the API all fill in."""
+
+from enum import StrEnum
+
+from pydantic import Field
+
+from apps.core.values import Value
+
+DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
+
+
+class Meaning(StrEnum):
+    QUESTION = "question"
+    EXPECTED = "expected"
+    ACTUAL = "actual"
+    GROUPS = "groups"
+    DESCRIPTION = "description"
+    CONVERSATION = "conversation"
+    TURN = "turn"
+    CHECKS = "checks"
+    FIELD = "field"
+    EXPECTED_TOOLS = "expected-tools"
+    CONTEXT = "context"
+    RETRIEVED = "retrieved-context"
+    CALLED_TOOLS = "called-tools"
+    VARIABLE = "variable"
+    VARIABLES = "variables"
+    ENABLED = "enabled"
+    SAVED_TOOLS = "saved-tools"
+    SCENARIO = "scenario"
+    ID = "id"
+    OTHER = "other"
+    IGNORE = "ignore"
+
+    @property
+    def label(self) -> str:
+        return LABELS.get(self) or self.replace("-", " ").capitalize()
+
+
+LABELS = {
+    Meaning.EXPECTED: "Expected answer",
+    Meaning.ACTUAL: "Actual answer",
+    Meaning.TURN: "Turn number",
+    Meaning.FIELD: "Expected value of a field",
+    Meaning.VARIABLE: "One variable",
+    Meaning.VARIABLES: "Several variables",
+    Meaning.SAVED_TOOLS: "Saved tool results",
+    Meaning.SCENARIO: "Scenario settings",
+    Meaning.ID: "Exported id",
+    Meaning.OTHER: "Keep as extra information",
+    Meaning.IGNORE: "Leave out",
+}
+
+
+class SheetChoices(Value):
+    """What is left unset is guessed."""
+
+    header_row: int | None = Field(None, ge=0, description="Counted from 1. 0 means that there is no header.")
+    columns: dict[str, Meaning] = Field({}, description="By header, or by letter as “B” or “column B”.")
+
+
+class Choices(SheetChoices):
+    sheets: list[str] | None = Field(None, description="By default, every visible sheet that has a question column.")
+    by_sheet: dict[str, SheetChoices] = Field({}, description="Replaces `header_row` and `columns` for one sheet.")
+    encoding: str | None = None
+    delimiter: str | None = Field(None, pattern=r'^[^"\r\n ]$')
+    skip_bad_rows: bool = Field(False, description="Take the good rows. By default an import is all or nothing.")
+    skip_duplicates: bool = Field(False, description="Leave out a row that repeats an earlier one exactly.")
+
+
+GUESSED = Choices()

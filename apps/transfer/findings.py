@@ -1,0 +1,38 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from apps.core.errors import InputError
+
+LISTED = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    file: str
+    sheet: str = ""
+    row: int | None = None
+
+    def __str__(self) -> str:
+        parts = (self.file, self.sheet and f"sheet “{self.sheet}”", self.row and f"row {self.row}")
+        return ", ".join(filter(None, parts))  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A problem, or the reason why something was skipped. Without a row, it is about the whole sheet or file."""
+
+    place: Place
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.message}"
+
+
+class Refused(InputError):
+    def __init__(self, problems: Sequence[Finding]) -> None:
+        super().__init__("\n".join(listed(problems)))
+
+
+def listed(findings: Sequence[Finding], prefix: str = "") -> list[str]:
+    more = len(findings) - LISTED
+    return [f"{prefix}{found}" for found in findings[:LISTED]] + ([f"…and {more:,} more."] if more > 0 else [])

@@ -1,0 +1,83 @@
+"""CSV and its relatives."""
+
+import csv
+import io
+import re
+from collections import Counter
+from itertools import islice
+
+import chardet
+
+from apps.core.errors import InputError
+from apps.transfer.choices import DELIMITERS
+from apps.transfer.headers import HEADER_WITHIN, header_score
+from apps.transfer.readers.sheets import MAX_CELL_LENGTH, TOO_LONG, WHOLE_ROW, Book, Sheet
+
+MAX_BROKEN_QUOTES = 1000
+NOT_A_SPREADSHEET = "This is not a spreadsheet. Save it as XLSX or CSV and use that."
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
+
+
+def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
+    """The text, and the encoding that it was read in."""
+    encoding = encoding or chardet.detect(data, max_bytes=len(data), prefer_superset=True)["encoding"]
+    if not encoding:
+        raise InputError(NOT_A_SPREADSHEET)
+    try:
+        return data.decode(encoding).removeprefix("\ufeff"), encoding.lower()
+    except LookupError:
+        raise InputError(f"“{encoding}” is not an encoding. Choose one such as utf-8 or windows-1252.") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(f"Line {line:,} is not {encoding} text. Choose another encoding, or save as XLSX.") from None
+
+
+def open_delimited(text: str, encoding: str, delimiter: str | None) -> Book:
+    if re.match(r"\s*<(\?xml|!doctype|html|table)", text, re.IGNORECASE):
+        raise InputError("This is a web page or XML, whatever its name says. Open it and save it as XLSX or CSV.")
+    if declared := re.match(r'"?sep=([,;\t|])"?[,;\t]*(\r\n?|\n)', text):
+        text, delimiter = text[declared.end() :], delimiter or declared[1]
+    chosen = delimiter or max(DELIMITERS, key=lambda candidate: _fit(text[:100_000], candidate))
+    return Book({"": lambda: _read(text, chosen)}, encoding=encoding, delimiter=chosen)
+
+
+def _fit(sample: str, delimiter: str) -> tuple[int, bool, float]:
+    """The best delimiter uncovers the most known headers and, after that, gives rows as long as the header."""
+    reader = csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter, skipinitialspace=True)
+    rows = list(islice(filter(any, reader), HEADER_WITHIN)) or [[]]
+    header = max(rows, key=header_score)
+    score, widths = header_score(header), Counter(map(len, rows))
+    width = len(header) if score else widths.most_common(1)[0][0]
+    return score, width > 1, widths[width] / len(rows)
+
+
+def _read(text: str, delimiter: str) -> Sheet:
+    sheet, lines = Sheet(delimited=True), io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = 0
+    while True:
+        number, start = number + 1, lines.tell()
+        try:
+            row = next(reader, None)
+        except csv.Error:
+            # An open quote swallows the rows after it, so read on from the next line.
+            lines.seek(start)
+            row = _broken_row(sheet, number, lines.readline(), delimiter)
+        if row is None:
+            return sheet
+        sheet.add(number, row)
+
+
+def _broken_row(sheet: Sheet, number: int, line: str, delimiter: str) -> list[str]:
+    if len(sheet.flaws) >= MAX_BROKEN_QUOTES:
+        raise InputError(f"Over {MAX_BROKEN_QUOTES:,} rows have stray quotes. Check the separator, or save as XLSX.")
+    sheet.flag(
+        number,
+        WHOLE_ROW,
+        'A quote (") opens a cell but does not close at its end. Close it, and double each quote inside the cell.',
+    )
+    try:
+        return next(csv.reader([line.rstrip("\r\n")], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:
+        raise sheet.refusal(number, TOO_LONG) from None

@@ -1,0 +1,47 @@
+"""Telling a file's format from its content, since names lie."""
+
+import io
+import zipfile
+
+from apps.core.errors import InputError
+from apps.core.progress import Progress, silent
+from apps.transfer.choices import GUESSED, Choices
+from apps.transfer.readers import delimited, records, sheets
+from apps.transfer.readers.sheets import MEGABYTE, Book
+
+ZIP = b"PK\x03\x04"
+COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+
+
+def open_book(data: bytes, choices: Choices = GUESSED, progress: Progress = silent) -> Book:
+    if not data:
+        raise InputError("The file is empty. Save it again with your questions in it.")
+    # The workbook libraries are slow to load, and a CSV needs neither.
+    if data.startswith(ZIP):
+        from apps.transfer.readers.xlsx import open_xlsx
+
+        if not any(name.endswith("workbook.xml") for name in open_zip(data).namelist()):
+            raise InputError("This is neither an XLSX workbook nor a ZIP of test sets. Save it as XLSX or CSV.")
+        return open_xlsx(data, progress)
+    if data.startswith(COMPOUND_FILE):
+        from apps.transfer.readers.xls import open_xls
+
+        return open_xls(data)
+    text, encoding = delimited.decode(data, choices.encoding)
+    if records.START.match(text):
+        return records.open_records(text, encoding)
+    return delimited.open_delimited(text, encoding, choices.delimiter)
+
+
+def open_zip(data: bytes) -> zipfile.ZipFile:
+    """Python unpacks no more than the sizes that a ZIP declares, so checking those is enough."""
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(data))
+    except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
+        raise InputError(sheets.DAMAGED) from error
+    if any(part.flag_bits & 1 for part in archive.filelist):
+        raise InputError(sheets.PASSWORD)
+    if sum(part.file_size for part in archive.filelist) > sheets.MAX_UNPACKED_BYTES:
+        limit = sheets.MAX_UNPACKED_BYTES // MEGABYTE
+        raise InputError(f"The file unpacks to more than {limit} MB, which is the limit. Split it.")
+    return archive

@@ -1,0 +1,77 @@
+"""Carrying out a plan. Call `store_plan` in a transaction."""
+
+from collections.abc import Mapping
+
+from apps.accounts import audit
+from apps.accounts.models import AuditEntry, User
+from apps.core.bulk import batches, insert_rows
+from apps.core.progress import Progress
+from apps.testsets.models import GoldenDialog, Membership, Question, TestSet
+from apps.testsets.questions import StoredVersion, create_questions, save_questions, store_versions
+from apps.transfer.matching import Entry
+from apps.transfer.models import FileSet
+from apps.transfer.planning import Destination, Plan, Target, members_key
+
+BATCH = 2000
+
+
+def store_contents(plan: Plan, progress: Progress) -> dict[Entry, StoredVersion]:
+    """Versions change nothing until a question points at them, so they need not wait for the transaction."""
+    entries = list(dict.fromkeys(match.entry for match in plan.matches if match.entry.edited or not match.entry.pk))
+    versions: dict[Entry, StoredVersion] = {}
+    for batch in batches(entries, BATCH):
+        progress(len(versions), len(entries), "Storing the questions")
+        versions.update(zip(batch, store_versions([entry.content for entry in batch]), strict=True))
+    return versions
+
+
+def store_plan(
+    plan: Plan, versions: Mapping[Entry, StoredVersion], destination: Destination, user: User | None
+) -> None:
+    _edit([entry for entry in dict.fromkeys(match.entry for match in plan.matches) if entry.pk], user)
+    for batch in batches((entry for entry in versions if not entry.pk), BATCH):
+        ids = create_questions([(entry.uid, entry.enabled, versions[entry]) for entry in batch])
+        for entry, pk in zip(batch, ids, strict=True):
+            entry.pk = pk
+    _inherit([entry for entry in versions if entry.copy_of])
+    for target in plan.targets:
+        if test_set := target.before.test_set:
+            _fill(test_set, target, destination, user)
+
+
+def _edit(entries: list[Entry], user: User | None) -> None:
+    for batch in batches((entry for entry in entries if entry.edited or entry.switched), BATCH):
+        stored = Question.objects.select_related("version").in_bulk([entry.pk for entry in batch])
+        save_questions([(stored[entry.pk], entry.content) for entry in batch if entry.edited], user)
+        for enabled, action in ((True, "enabled"), (False, "disabled")):
+            ids = [entry.pk for entry in batch if entry.switched and entry.enabled == enabled]
+            Question.objects.filter(pk__in=ids).update(enabled=enabled)
+            AuditEntry.objects.bulk_create(audit.entry(user, action, stored[pk]) for pk in ids)
+
+
+def _inherit(copies: list[Entry]) -> None:
+    """A set's own copy of a question keeps the rubric and the golden dialog of the original."""
+    for batch in batches(copies, BATCH):
+        copy_ids = {entry.copy_of.pk: entry.pk for entry in batch if entry.copy_of}
+        for original in Question.objects.filter(pk__in=copy_ids).exclude(rubric=None, golden=None):
+            pk, golden = copy_ids[original.pk], original.golden
+            if golden:
+                golden = GoldenDialog.objects.create(
+                    question_id=pk, wording=golden.wording, transcript=golden.transcript, approved_by=golden.approved_by
+                )
+            Question.objects.filter(pk=pk).update(rubric=original.rubric_id, golden=golden)
+
+
+def _fill(test_set: TestSet, target: Target, destination: Destination, user: User | None) -> None:
+    test_set.use_case = destination.use_case or test_set.use_case
+    test_set.save(update_fields=["use_case"] if test_set.pk else None)
+    if list(target.after.items()) != list(target.before.answers.items()):
+        test_set.memberships.all().delete()
+        for batch in batches(enumerate(target.after.items(), 1), BATCH):
+            rows = [(entry.pk, position, answers) for position, (entry, answers) in batch]
+            insert_rows(Membership, ["question", "position", "answers"], rows, test_set=test_set.pk)
+        before, after = {"questions": len(target.before.answers)}, {"questions": len(target.after)}
+        audit.record(user, "imported", test_set, before, after)
+    if target.follows_file:
+        mark = {"owner": audit.name_of(user), "members": members_key(target.after)}
+        FileSet.objects.update_or_create(test_set=test_set, defaults=mark)

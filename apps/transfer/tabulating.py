@@ -1,0 +1,82 @@
+"""A question as spreadsheet rows, one for each turn: the reverse of `drafts`."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from apps.connections.transcript import Reply
+from apps.judging.checks.notation import format_check
+from apps.judging.script import Script, Turn
+from apps.transfer import cells
+from apps.transfer.bundle import BundledQuestion
+from apps.transfer.choices import Meaning
+from apps.transfer.headers import recognise
+
+ALWAYS = ["question", "expected answer", "checks", "groups", "description", "enabled", "evalplatform id"]
+ORDER = [
+    "conversation", "turn", "question", "expected answer", "actual answer", "checks", "groups", "description",
+    "context", "retrieved context", "tools called", "saved tool results", "scenario settings", "enabled",
+]  # fmt: skip
+
+
+def headers_for(used: list[str]) -> list[str]:
+    """The id comes last, out of the way."""
+    own = [header for header in used if header not in ORDER and header not in ALWAYS]
+    return [header for header in ORDER if header in ALWAYS or header in used] + own + ALWAYS[-1:]
+
+
+def rows_of(question: BundledQuestion, with_answers: bool) -> Iterator[dict[str, str]]:
+    """Cells by header. The first row also has what belongs to the question as a whole."""
+    script = question.content.script
+    turns = [Turn(utterance=script.scenario.description)] if script.scenario else script.turns
+    replies = question.answers.replies[: len(turns)] if question.answers else []
+    for number, (turn, reply) in enumerate(zip_longest(turns, replies), 1):
+        row = _turn(turn) | (_whole(question) if number == 1 else {})
+        if len(turns) > 1:
+            row |= {"conversation": question.id, "turn": str(number)}
+        if with_answers:
+            row |= _reply(reply) if question.answers else {"actual answer": cells.NO_ANSWER}
+        yield row
+
+
+def _turn(turn: Turn) -> dict[str, str]:
+    row = {"question": turn.utterance, "expected answer": turn.expected}
+    if turn.checks or turn.statements:
+        row["checks"] = "\n".join([*map(format_check, turn.checks), *map(format_check, turn.statements)])
+    if turn.context:
+        row["context"] = cells.write_passages(turn.context)
+    return row
+
+
+def _reply(reply: Reply | None) -> dict[str, str]:
+    row = {"actual answer": reply.text if reply else ""}
+    if reply and reply.context is not None:
+        row["retrieved context"] = cells.write_passages(reply.context) or "[]"
+    if reply and reply.steps is not None:
+        row["tools called"] = f"[{', '.join(step.as_json() for step in reply.steps)}]"
+    return row
+
+
+def _whole(question: BundledQuestion) -> dict[str, str]:
+    content = question.content
+    return {
+        "groups": cells.write_names(content.groups),
+        "description": content.description,
+        "enabled": "yes" if question.enabled else "no",
+        "evalplatform id": question.id,
+        **_script(content.script),
+        **{_extra_header(name): text for name, text in content.columns.items()},
+    }
+
+
+def _script(script: Script) -> dict[str, str]:
+    row = {f"var: {name}": value for name, value in script.variables.items()}
+    if script.saved_tools:
+        row["saved tool results"] = f"[{', '.join(tool.as_json() for tool in script.saved_tools)}]"
+    if script.scenario:
+        row["scenario settings"] = script.scenario.model_dump_json(exclude={"description"}, exclude_defaults=True)
+    return row
+
+
+def _extra_header(name: str) -> str:
+    """Marked, if it would otherwise be read as something else."""
+    return name if recognise(name)[:2] == (Meaning.OTHER, name) else f"other: {name}"

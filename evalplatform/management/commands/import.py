@@ -1,0 +1,111 @@
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from apps.core.errors import InputError
+from apps.transfer import importing
+from apps.transfer.choices import Meaning
+from apps.transfer.drafts import Draft
+from apps.transfer.findings import Finding, Refused, listed
+from apps.transfer.layout import Layout
+from apps.transfer.planning import Destination
+from apps.transfer.reading import Reading, Source
+from apps.transfer.rejects import write_rejects
+from evalplatform import command
+from evalplatform.command import console
+from evalplatform.file_options import add_file_options, choices_from, output_file
+
+FLAGS = "The flags --sheet, --header-row, --column, --encoding and --delimiter change how a file is read."
+GOOD_ROWS = "To take the good rows, add --skip-bad-rows; --rejected PATH saves the rest."
+
+
+class Command(command.Command):
+    help = "Store the questions in spreadsheets, JSON files or ZIPs of test sets."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
+        where = parser.add_mutually_exclusive_group()
+        where.add_argument("--set", metavar="NAME", help="add to this test set (default: a set named after each file)")
+        where.add_argument("--loose", action="store_true", help="put the questions in no test set")
+        parser.add_argument("--use-case", metavar="TEXT", help="the test set's use case")
+        parser.add_argument("--replace", action="store_true", help="take out of --set what the files do not have")
+        parser.add_argument("--rejected", type=Path, metavar="PATH", help="save the rows with problems as XLSX")
+        parser.add_argument("--dry-run", action="store_true", help="show what would happen, and store nothing")
+        parser.add_argument("--json", action="store_true", help="print the outcome as JSON")
+        add_file_options(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        choices, dry_run = choices_from(options), options["dry_run"]
+        destination = importing.destination_of(
+            set_name=options["set"] or "",
+            use_case=options["use_case"] or "",
+            loose=options["loose"],
+            replace=options["replace"],
+        )
+        with command.progress_bar("Reading") as progress:
+            readings = importing.read_all(
+                [Source.at(path, choices) for path in options["files"]], destination, progress
+            )
+        for reading in readings:
+            _describe(reading)
+        if options["rejected"] and any(problem.place.row for reading in readings for problem in reading.problems):
+            with output_file(options["rejected"]) as file:
+                write_rejects(file, readings)
+        obstacles = [problem for reading in readings for problem in reading.obstacles]
+        outcome = {} if obstacles else _carry_out(readings, destination, dry_run)
+        if options["json"]:
+            self.print_json(_report(readings, dry_run, refused=bool(obstacles)) | outcome)
+        if obstacles:
+            remedy = GOOD_ROWS if all(problem.place.row for problem in obstacles) else FLAGS
+            raise InputError(f"Nothing was imported.\n{Refused(obstacles)}\n{remedy}")
+
+
+def _carry_out(readings: Sequence[Reading], destination: Destination, dry_run: bool) -> dict[str, Any]:
+    with command.progress_bar("Importing") as progress:
+        plan = (
+            importing.preview(readings, destination, None)
+            if dry_run
+            else importing.store(readings, destination, None, progress)
+        )
+    for note in plan.notes:
+        console.print(note)
+    console.print(f"{'Would import' if dry_run else 'Imported'} {plan.summary}")
+    return {"counts": plan.counts, "test_sets": [test_set.name for test_set in plan.test_sets], "notes": plan.notes}
+
+
+def _describe(reading: Reading) -> None:
+    book = reading.book
+    for layout in reading.layouts:
+        part = f"sheet “{layout.sheet.name}”" if layout.sheet.name else book and book.encoding
+        console.print(f"{reading.source.name}, {part}, header in row {layout.header_row}: {_meanings(layout)}")
+    for line in listed(reading.skipped + ([] if reading.obstacles else reading.problems), "Skipped "):
+        console.print(line)
+
+
+def _meanings(layout: Layout) -> str:
+    columns = [column for column in layout.columns if column.header or column.meaning is not Meaning.OTHER]
+    return ", ".join(f"{column} = {column.meaning}" for column in columns)
+
+
+def _report(readings: Sequence[Reading], dry_run: bool, refused: bool) -> dict[str, Any]:
+    drafts = [] if refused else [draft for reading in readings for draft in reading.drafts]
+    return {
+        "count": len(drafts),
+        "problems": [_finding(found) for reading in readings for found in reading.problems],
+        "skipped": [_finding(found) for reading in readings for found in reading.skipped],
+        **({"questions": [_question(draft) for draft in drafts]} if dry_run else {}),
+    }
+
+
+def _finding(found: Finding) -> dict[str, Any]:
+    return {"file": found.place.file, "sheet": found.place.sheet, "row": found.place.row, "message": found.message}
+
+
+def _question(draft: Draft) -> dict[str, Any]:
+    content = draft.content.model_dump(mode="json", exclude_defaults=True)
+    script = content.pop("script")
+    turns = [{"utterance": turn["utterance"], "expected": ""} | turn for turn in script.pop("turns", [])]
+    for turn, reply in zip(turns, draft.answers.replies if draft.answers else [], strict=False):
+        turn["actual"] = reply.text
+    return {"turns": turns, **script, **content}
