@@ -102,6 +102,19 @@ AUTH_PASSWORD_VALIDATORS = [
     for name in ("MinimumLength", "CommonPassword", "UserAttributeSimilarity")
 ]
 
+LOGIN_URL = LOGOUT_REDIRECT_URL = "admin:login"
+LOGIN_REDIRECT_URL = "admin:index"
+
+UNFOLD = {
+    "SITE_TITLE": "evalplatform",
+    "SITE_HEADER": "evalplatform",
+    "SITE_SYMBOL": "fact_check",
+    "SITE_URL": None,
+    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": "/static/backoffice/icon.svg"}],
+    "STYLES": ["/static/backoffice/base.css"],
+    "SCRIPTS": ["/static/backoffice/base.js"],
+}
+
 TIME_ZONE = env("TIME_ZONE", "UTC")
 USE_I18N = False
 

@@ -8,8 +8,16 @@ from apps.judging.rubrics import install_shipped
 from tests.support.cli import CommandLine
 from tests.support.servers import Server
 
+pytest_plugins = ["tests.support.browser"]
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def static_files_on_demand(settings):
+    """Otherwise every test's client starts by listing all static files."""
+    settings.WHITENOISE_AUTOREFRESH = True
 
 
 @pytest.fixture(autouse=True)

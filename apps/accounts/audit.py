@@ -32,3 +32,7 @@ def record(
     user: User | None, action: str, subject: models.Model, before: Fields | None = None, after: Fields | None = None
 ) -> None:
     entry(user, action, subject, before, after).save()
+
+
+def history(subject: models.Model) -> models.QuerySet[AuditEntry]:
+    return AuditEntry.objects.filter(kind=subject._meta.verbose_name, object_id=subject.pk).order_by("-pk")

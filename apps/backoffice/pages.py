@@ -1,0 +1,112 @@
+"""Declaring pages that are not a model's list or form, and operations."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed, HttpResponseRedirect
+from django.template.loader import render_to_string
+from django.urls import path, reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from apps.accounts.roles import Ability
+from apps.backoffice.site import Menu, Request, allowed, site
+from apps.core.errors import InputError
+
+View = TypeVar("View", bound=Callable[..., HttpResponseBase])
+
+
+@dataclass(frozen=True)
+class Button:
+    """A button in a page's header, shown to those who have the ability. With `post`, its URL is an operation."""
+
+    label: str
+    url: str
+    icon: str = ""
+    ability: Ability | None = None
+    post: bool = False
+    primary: bool = False
+
+
+def page(route: str, name: str, ability: Ability | None, menu: Menu | None = None) -> Callable[[View], View]:
+    """A view at `admin:<name>` that answers GET, and POST from its own form."""
+    if menu:
+        site.menu.append((menu, f"admin:{name}", ability))
+    return _declare(route, name, ability, ["GET", "HEAD", "POST"])
+
+
+def operation(route: str, name: str, ability: Ability | None) -> Callable[[View], View]:
+    """A view at `admin:<name>` that changes something, and so answers only POST."""
+    return _declare(route, name, ability, ["POST"])
+
+
+def _declare(route: str, name: str, ability: Ability | None, methods: list[str]) -> Callable[[View], View]:
+    def register(view: View) -> View:
+        def guarded(request: Request, **arguments: Any) -> HttpResponseBase:
+            if not allowed(request, ability):
+                raise PermissionDenied
+            if request.method not in methods:
+                return HttpResponseNotAllowed(methods)
+            return view(request, **arguments)
+
+        site.pages.append(path(route, site.admin_view(showing_refusals(guarded)), name=name))
+        return view
+
+    return register
+
+
+def showing_refusals(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+    """Turns an InputError into a message on the page that the user came from."""
+
+    def shown(request: Request, **arguments: Any) -> HttpResponseBase:
+        try:
+            return view(request, **arguments)
+        except InputError as error:
+            if request.method != "POST":
+                return problem(request, 400, "This page cannot be shown", str(error))
+            messages.error(request, str(error))
+            return go_back(request)
+
+    return shown
+
+
+@contextmanager
+def refusals_on(form: forms.BaseForm) -> Iterator[None]:
+    """Shows an InputError on the form, so that what the user typed is kept."""
+    try:
+        yield
+    except InputError as error:
+        form.add_error(None, str(error))
+
+
+def render(request: HttpRequest, template: str, title: str, *, status: int = 200, **context: Any) -> HttpResponse:
+    """A whole page. The header also reads `crumbs`, a list of (title, URL) that lead here, and `buttons`."""
+    context = {**site.each_context(request), "title": title, **context}
+    return HttpResponse(render_to_string(template, context, request), status=status)
+
+
+def go_to(request: HttpRequest, url: str) -> HttpResponse:
+    """A redirect that moves the whole page, even when htmx asked."""
+    return HttpResponse(headers={"HX-Redirect": url}) if "HX-Request" in request.headers else HttpResponseRedirect(url)
+
+
+def go_back(request: HttpRequest) -> HttpResponse:
+    origin = request.headers.get("Referer", "")
+    is_ours = url_has_allowed_host_and_scheme(origin, {request.get_host()})
+    return go_to(request, origin if is_ours else reverse("admin:index"))
+
+
+def problem(request: HttpRequest, status: int, title: str, advice: str) -> HttpResponse:
+    return render(request, "backoffice/problem.html", title, status=status, advice=advice)
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return problem(request, 403, "Your role does not allow this", "An administrator can give you another role.")
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return problem(request, 404, "There is no such page", "It may have been deleted, or the link may be incomplete.")

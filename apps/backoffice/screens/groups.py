@@ -1,0 +1,38 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Count, QuerySet
+
+from apps.accounts.roles import Ability
+from apps.backoffice.base import ModelAdmin
+from apps.backoffice.site import Menu, Request, site
+from apps.backoffice.templatetags.ui import badge
+from apps.testsets.models import Group
+
+
+@admin.register(Group, site=site)
+class GroupAdmin(ModelAdmin):
+    """Groups are named in questions' content, so they are neither added nor renamed here."""
+
+    view_ability = Ability.SEE_TESTS
+    change_ability = Ability.EDIT_TESTS
+    menu = Menu("Groups", "label", 140)
+    empty_text = "A group appears here once a question names it. Results of a sensitive group always go to review."
+
+    list_display = ["name", "review", "question_count"]
+    list_filter = ["sensitive"]
+    search_fields = ["name"]
+    ordering = ["name"]
+    fields = ["name", "sensitive"]
+    readonly_fields = ["name"]
+
+    def get_queryset(self, request: Request) -> QuerySet[Group]:
+        return super().get_queryset(request).annotate(size=Count("questions"))
+
+    @admin.display(description="Sensitive", ordering="sensitive")
+    def review(self, group: Group) -> str:
+        return badge("Sensitive", "yellow", "visibility") if group.sensitive else "No"
+
+    @admin.display(description="Questions", ordering="size")
+    def question_count(self, group: Any) -> str:
+        return f"{group.size:,}"

@@ -1,0 +1,64 @@
+"""The page on which any background job is watched."""
+
+from pathlib import PurePath
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import FileResponse, Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.template.response import TemplateResponse
+
+from apps.accounts.roles import Ability
+from apps.backoffice.pages import go_to, operation, page, render
+from apps.backoffice.site import Request
+from apps.core import jobs
+from apps.core.errors import InputError
+from apps.core.models import Job
+from apps.core.text import clip
+
+
+def owns(request: Request, job: Job) -> bool:
+    return request.user.is_superuser or job.owner_id == request.user.pk
+
+
+def visible_job(request: Request, pk: int) -> Job:
+    """A job with a key is shared work: everyone who asks for the same thing is sent to it."""
+    job = get_object_or_404(Job, pk=pk)
+    if not owns(request, job) and not (job.key and request.user.can(Ability.SEE_RUNS)):
+        raise PermissionDenied
+    return job
+
+
+@page("jobs/<int:pk>/", "job", None)
+def job_page(request: Request, pk: int) -> HttpResponse:
+    job = visible_job(request, pk)
+    if job.status == Job.Status.DONE and job.link and not job.file:
+        if job.message:
+            messages.success(request, clip(job.message, 500))
+        return go_to(request, job.link)
+    can_cancel = owns(request, job)
+    if "HX-Request" not in request.headers:
+        return render(request, "backoffice/job.html", job.title, job=job, can_cancel=can_cancel)
+    if job.is_over:
+        return HttpResponse(headers={"HX-Refresh": "true"})
+    return TemplateResponse(request, "backoffice/job_progress.html", {"job": job})
+
+
+@operation("jobs/<int:pk>/cancel/", "job_cancel", None)
+def cancel(request: Request, pk: int) -> HttpResponse:
+    job = get_object_or_404(Job, pk=pk)
+    if not owns(request, job):
+        raise PermissionDenied
+    jobs.cancel(job)
+    return redirect("admin:job", pk)
+
+
+@page("jobs/<int:pk>/file/", "job_file", None)
+def download(request: Request, pk: int) -> FileResponse:
+    job = visible_job(request, pk)
+    if job.status != Job.Status.DONE or not job.file:
+        raise Http404
+    try:
+        return FileResponse(job.file.open("rb"), as_attachment=True, filename=PurePath(str(job.file)).name)
+    except FileNotFoundError as error:
+        raise InputError("The file is no longer stored. Ask for it again.") from error

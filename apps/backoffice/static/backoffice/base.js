@@ -1,0 +1,17 @@
+// A menu is a <details>, which by itself stays open until it is clicked again.
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll("details.ui-menu[open]")) {
+    if (!menu.contains(except)) menu.open = false;
+  }
+}
+document.addEventListener("click", (event) => closeMenus(event.target));
+document.addEventListener("keydown", (event) => event.key === "Escape" && closeMenus(null));
+
+// A page that htmx leaves, such as a finished job's, would send the Back button forward again.
+document.addEventListener("htmx:beforeOnLoad", (event) => {
+  const url = event.detail.xhr.getResponseHeader("HX-Redirect");
+  if (url && event.detail.requestConfig.verb === "get") {
+    event.preventDefault();
+    location.replace(url);
+  }
+});

@@ -1,0 +1,152 @@
+"""The pieces that pages are made of: `{% load ui %}`. Their classes are in static/backoffice/base.css."""
+
+from typing import Any
+
+from django import forms, template
+from django.core.paginator import Page
+from django.template.loader import render_to_string
+from django.templatetags.static import static
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+from unfold import widgets
+
+from apps.core.models import Cluster
+
+register = template.Library()
+
+TONE_ICONS = {
+    "green": "check_circle",
+    "yellow": "warning",
+    "orange": "shuffle",
+    "red": "cancel",
+    "grey": "do_not_disturb_on",
+    "blue": "info",
+}
+WIDGET_CLASSES = [
+    (forms.CheckboxInput | forms.CheckboxSelectMultiple, widgets.CHECKBOX_CLASSES),
+    (forms.RadioSelect, widgets.RADIO_CLASSES),
+    (forms.Select, widgets.SELECT_CLASSES),
+    (forms.FileInput, ["ui-file"]),
+    (forms.Widget, widgets.INPUT_CLASSES),
+]
+
+
+@register.simple_tag
+def assets(*names: str) -> SafeString:
+    """A screen's own .css and .js files, from static/backoffice/."""
+    tags = {"css": '<link rel="stylesheet" href="{}">', "js": '<script src="{}" defer></script>'}
+    links = ((format_html(tags[name.rpartition(".")[2]], static(f"backoffice/{name}")),) for name in names)
+    return format_html_join("", "{}", links)
+
+
+@register.simple_tag(name="icon")
+def symbol(name: str) -> SafeString | str:
+    """One of the Material Symbols that unfold bundles."""
+    return name and format_html('<span class="material-symbols-outlined" aria-hidden="true">{}</span>', name)
+
+
+@register.simple_tag
+def badge(word: object, tone: str = "grey", icon: str = "") -> SafeString:
+    return format_html('<span class="ui-badge ui-{}">{}{}</span>', tone, symbol(icon or TONE_ICONS[tone]), word)
+
+
+@register.simple_tag
+def user_text(text: object) -> SafeString:
+    return format_html('<div class="ui-text" dir="auto">{}</div>', str(text))
+
+
+@register.simple_tag
+def progress(done: float, total: float, label: str = "Progress") -> SafeString:
+    """Without a total, the bar only shows that something is going on."""
+    amounts = format_html(' value="{}" max="{}"', done, total) if total else ""
+    return format_html('<progress class="ui-progress" aria-label="{}"{}></progress>', label, amounts)
+
+
+@register.inclusion_tag("backoffice/ui/stat.html")
+def stat(label: str, value: object, note: object = "", tone: str = "", href: str = "") -> dict[str, Any]:
+    return {"label": label, "value": value, "note": note, "tone": tone, "symbol": TONE_ICONS.get(tone), "href": href}
+
+
+@register.simple_block_tag
+def card(content: str, title: str = "", note: str = "", flush: bool = False) -> SafeString:
+    """With `flush` the content reaches the card's edges, as a table should."""
+    return _piece("card", content=content, title=title, note=note, flush=flush)
+
+
+@register.simple_block_tag
+def callout(content: str, tone: str = "blue", title: str = "", icon: str = "") -> SafeString:
+    return _piece("callout", content=content, tone=tone, title=title, symbol=icon or TONE_ICONS[tone])
+
+
+@register.simple_block_tag
+def empty(content: str, title: str, advice: str = "", icon: str = "inbox") -> SafeString:
+    """The content is the buttons that lead on."""
+    return _piece("empty", content=content, title=title, advice=advice, symbol=icon)
+
+
+def _piece(name: str, **context: Any) -> SafeString:
+    return render_to_string(f"backoffice/ui/{name}.html", context)
+
+
+@register.inclusion_tag("backoffice/ui/buttons.html", takes_context=True)
+def show_buttons(context: template.Context, buttons: Any) -> dict[str, Any]:
+    user = context["request"].user
+    shown = [button for button in buttons or [] if not button.ability or user.can(button.ability)]
+    return {"buttons": shown, "csrf_token": context.get("csrf_token")}
+
+
+@register.inclusion_tag("backoffice/ui/worker_notice.html")
+def worker_notice() -> dict[str, Any]:
+    return {"alive": Cluster.objects.alive().exists()}
+
+
+@register.inclusion_tag("backoffice/ui/pagination.html", takes_context=True)
+def pagination(context: template.Context, page: Page, parameter: str = "page") -> dict[str, Any]:
+    query = context["request"].GET.copy()
+    links = []
+    for number in page.paginator.get_elided_page_range(page.number, on_each_side=2, on_ends=1):
+        query[parameter] = number
+        links.append((number, f"?{query.urlencode()}" if isinstance(number, int) else ""))
+    return {"page": page, "links": links}
+
+
+@register.inclusion_tag("backoffice/ui/field.html")
+def field(bound: forms.BoundField) -> dict[str, Any]:
+    """A plain form's field, with its label, help and errors, in unfold's look."""
+    widget = bound.field.widget
+    if "class" not in widget.attrs:
+        widget.attrs["class"] = " ".join(next(names for kind, names in WIDGET_CLASSES if isinstance(widget, kind)))
+    if isinstance(widget, forms.Textarea) and widget.attrs.get("rows") == "10":
+        widget.attrs["rows"] = 2  # it grows with its text
+    is_list = isinstance(widget, forms.RadioSelect | forms.CheckboxSelectMultiple)
+    return {"bound": bound, "is_list": is_list, "is_checkbox": isinstance(widget, forms.CheckboxInput)}
+
+
+@register.inclusion_tag("backoffice/ui/fields.html")
+def fields(form: forms.BaseForm) -> dict[str, Any]:
+    return {"form": form}
+
+
+@register.simple_tag(takes_context=True)
+def current_section(context: template.Context) -> dict[str, Any] | None:
+    """The sidebar item that the page's first crumb, or else its own path, lies under."""
+    crumbs, items = context.get("crumbs"), context["sidebar_navigation"]
+    path = crumbs[0][1] if crumbs else context["request"].path
+    matches = [item for item in items if path == item["url"] or (item["url"] != "/" and path.startswith(item["url"]))]
+    return max(matches, key=lambda item: len(item["url"]), default=None)
+
+
+@register.simple_tag(takes_context=True)
+def filter_menus(context: template.Context) -> list[dict[str, Any]]:
+    """A list's filters. The first choice of each is "All"."""
+    changelist, menus = context["cl"], []
+    for spec in changelist.filter_specs:
+        choices = list(spec.choices(changelist))
+        chosen = next((choice["display"] for choice in choices[1:] if choice["selected"]), "")
+        menus.append({"title": spec.title, "choices": choices, "chosen": chosen})
+    return menus
+
+
+@register.filter
+def list_page(changelist: Any) -> Page:
+    return changelist.paginator.get_page(changelist.page_num)

@@ -1,0 +1,7 @@
+from tests.support.access import EVERY_ROLE, PUBLIC, Route
+
+
+def routes(people):
+    yield Route("admin:login", get=PUBLIC, post=PUBLIC)
+    yield Route("admin:logout", post=PUBLIC)
+    yield Route("admin:jsi18n", get=EVERY_ROLE)
