@@ -1,7 +1,8 @@
 """What all of our commands share: a ready database, messages on standard error, and the exit codes."""
 
 import json
-from collections.abc import Iterator
+from argparse import ArgumentTypeError
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -60,3 +61,12 @@ def progress_bar(title: str) -> Iterator[Progress]:
         yield lambda done, total, message="": bar.update(
             task, completed=done, total=total, description=message or title
         )
+
+
+def whole_number(least: int, most: int = 1024) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) <= most:
+            raise ArgumentTypeError(f"must be a whole number from {least} to {most}")
+        return int(text)
+
+    return parse

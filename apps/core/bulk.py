@@ -1,12 +1,13 @@
 """Work on many rows at once."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
-from django.db import connections, models
+from django.db import connection, models
 
 T = TypeVar("T")
+PLAIN = {int, float, bool, str, type(None)}
 
 
 def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
@@ -15,16 +16,48 @@ def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
         yield batch
 
 
+def insert_rows(model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]], **same: Any) -> None:
+    """Like `bulk_create` for rows of plain values, at a tenth of its cost. Other columns take `same` or defaults."""
+    given: list[Any] = [model._meta.get_field(name) for name in names]
+    rest = [field for field in model._meta.concrete_fields if field not in given and not field.primary_key]
+    constants = _prepared(rest, [same.get(field.name, field.get_default()) for field in rest])
+    columns, marks = ", ".join(_quote(field.column) for field in given + rest), ", ".join(["%s"] * len(given + rest))
+    _execute(
+        f"INSERT INTO {_quote(model._meta.db_table)} ({columns}) VALUES ({marks})",
+        [_prepared(given, row) + constants for row in rows],
+    )
+
+
 def update_rows(rows: Sequence[models.Model], names: Sequence[str]) -> None:
-    """Like `bulk_update`, whose CASE expressions are some twenty times slower than this one prepared statement."""
-    if not rows:
-        return
-    connection, meta = connections["default"], rows[0]._meta
-    quote = connection.ops.quote_name
+    """Like `bulk_update`, whose CASE expressions are some twenty times slower than one prepared statement."""
+    if rows:
+        fields: list[Any] = [rows[0]._meta.get_field(name) for name in names]
+        update_values(type(rows[0]), {row.pk: {f.name: getattr(row, f.attname) for f in fields} for row in rows})
+
+
+def update_values(model: type[models.Model], rows: Mapping[int, Mapping[str, Any]]) -> None:
+    """Give each row, named by its id, new values. All rows name the same columns."""
+    meta, names = model._meta, list(next(iter(rows.values()), {}))
     fields: list[Any] = [meta.get_field(name) for name in names]
-    columns = ", ".join(f"{quote(field.column)} = %s" for field in fields)
-    values = [
-        [*(field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields), row.pk] for row in rows
+    columns = ", ".join(f"{_quote(field.column)} = %s" for field in fields)
+    _execute(
+        f"UPDATE {_quote(meta.db_table)} SET {columns} WHERE {_quote(meta.pk.column)} = %s",
+        [[*_prepared(fields, [row[name] for name in names]), pk] for pk, row in rows.items()],
+    )
+
+
+def _prepared(fields: Sequence[Any], values: Sequence[Any]) -> list[Any]:
+    return [
+        value if type(value) in PLAIN else field.get_db_prep_save(value, connection)
+        for field, value in zip(fields, values, strict=True)
     ]
-    with connection.cursor() as cursor:
-        cursor.executemany(f"UPDATE {quote(meta.db_table)} SET {columns} WHERE id = %s", values)
+
+
+def _quote(name: Any) -> str:
+    return connection.ops.quote_name(name)
+
+
+def _execute(statement: str, rows: list[list[Any]]) -> None:
+    if rows:
+        with connection.cursor() as cursor:
+            cursor.executemany(statement, rows)

@@ -59,3 +59,9 @@ class Cluster(models.Model):
     seen = models.DateTimeField()
 
     objects = ClusterQuerySet.as_manager()
+
+
+class Installation(models.Model):
+    """One row, which every machine that shares the database must agree with."""
+
+    key_fingerprint = models.CharField(max_length=64)

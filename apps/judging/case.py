@@ -21,5 +21,6 @@ class Case(Value):
     script: Script
     rubric: RubricContent
     golden: Transcript | None = None
+    golden_is_outdated: bool = False  # there was one, for other utterances, so it is left out
     golden_options: GoldenOptions = GoldenOptions()
     voice: bool = False

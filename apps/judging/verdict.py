@@ -1,4 +1,21 @@
+"""The verdict rules. A verdict is a pure function of stored evidence."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from decimal import ROUND_DOWN, Decimal
+from itertools import repeat
+
 from django.db import models
+
+from apps.connections.transcript import Problem
+from apps.core.values import Value
+from apps.judging.assess import Evidence
+from apps.judging.briefs import Part, context_of
+from apps.judging.checks.values import Outcome
+from apps.judging.scoring import GivenScore, Standing, standings
+
+# A wrong path explains the wrong output after it, so within a turn it is reported first.
+KINDS = ["path", "node", "field", "output", "speed", "judge"]
 
 
 class Verdict(models.IntegerChoices):
@@ -13,3 +30,118 @@ class Verdict(models.IntegerChoices):
     @property
     def key(self) -> str:
         return self.name.lower()
+
+
+class Override(Value):
+    """What a person decided: whether it passed, or some of its scores, or both."""
+
+    passed: bool | None = None
+    scores: list[GivenScore] = []
+    reason: str = ""
+
+
+@dataclass
+class Decision:
+    """`problem` says why it is not a pass: the first failure, or the cause and the remedy."""
+
+    verdict: Verdict
+    problem: Problem | None
+    standings: list[Standing]
+    borderline: bool = False
+
+
+def decide(evidence: Evidence, override: Override | None = None) -> Decision:
+    scored = standings(evidence, override.scores if override else ())
+    decision = _by_the_rules(evidence, scored)
+    if not override or override.passed is None or (override.passed and evidence.transcript.agent_problem):
+        return decision
+    if override.passed:
+        return Decision(Verdict.PASSED, None, scored)
+    if decision.verdict in (Verdict.FAILED, Verdict.ERROR):
+        return decision
+    return replace(
+        decision,
+        verdict=Verdict.FAILED,
+        problem=Problem(cause="Failed in review", detail=override.reason),
+        borderline=False,
+    )
+
+
+def _by_the_rules(evidence: Evidence, scored: list[Standing]) -> Decision:
+    if failures := sorted(_failures(evidence, scored), key=lambda failure: failure[0]):
+        return Decision(Verdict.FAILED, failures[0][1], scored)
+    if problem := evidence.transcript.agent_problem:
+        return Decision(Verdict.ERROR, problem, scored)
+    if problem := _unfinished(evidence, scored):
+        return Decision(Verdict.NEEDS_JUDGE, problem, scored)
+    if problem := _unassessable(evidence, scored):
+        return Decision(Verdict.UNAVAILABLE, problem, scored)
+    return Decision(Verdict.PASSED, None, scored, borderline=any(standing.is_borderline for standing in scored))
+
+
+def _failures(evidence: Evidence, scored: list[Standing]) -> Iterator[tuple[tuple[int, int], Problem]]:
+    """Each failure, after its place in the conversation."""
+    end, judge = len(evidence.transcript.exchanges), KINDS.index("judge")
+    for outcome in evidence.outcomes:
+        if outcome.status == "failed":
+            yield (outcome.turn, KINDS.index(outcome.kind)), _check_problem(evidence, outcome)
+    for standing in scored:
+        criterion = standing.criterion
+        for part in standing.parts_below_minimum:
+            said = f"Scored {figure(standing.scores[part])}, below the minimum of {figure(criterion.minimum)}."
+            detail = f"{_place(evidence, part)}{said} {_note(evidence, part, criterion.name)}".strip()
+            yield (end if part is None else part, judge), Problem(cause=f"Low score: {criterion.name}", detail=detail)
+        if standing.is_below_average:
+            detail = f"Averaged {figure(standing.mean)}, below the {figure(criterion.average)} required."
+            yield (end + 1, judge), Problem(cause=f"Low score: {criterion.name}", detail=detail)
+
+
+def _unfinished(evidence: Evidence, scored: list[Standing]) -> Problem | None:
+    if evidence.transcript.our_problem:
+        return evidence.transcript.our_problem
+    for outcome in evidence.outcomes:
+        if outcome.status == "undecided":
+            return Problem(cause=f"Could not be checked: {outcome.label}", detail=outcome.observed)
+    for standing in scored:
+        for part, score in standing.scores.items():
+            if score is None:
+                opinion = evidence.opinions.get(part)
+                return (opinion and opinion.problem) or Problem(cause="Not judged yet", detail="Judge the run again.")
+    return None
+
+
+def _unassessable(evidence: Evidence, scored: list[Standing]) -> Problem | None:
+    case = evidence.case
+    if not evidence.transcript.exchanges:
+        return Problem(cause="No stored answer", detail="Upload its actual answer, or run it against an agent.")
+    has_context = any(map(context_of, case.script.turns or repeat(None), evidence.transcript.replies))
+    for criterion in case.rubric.criteria:
+        if criterion.needs_context and not has_context:
+            detail = f"“{criterion.name}” needs the context that the agent retrieved. Set where its replies hold that."
+            return Problem(cause="The agent reported no context", detail=detail)
+    if scored or any(outcome.status == "passed" and outcome.kind != "speed" for outcome in evidence.outcomes):
+        return None
+    if case.golden_is_outdated:
+        return Problem(cause="The golden dialog is outdated", detail="The question was reworded. Goldenize it again.")
+    return Problem(
+        cause="Nothing to assess it by", detail="Give the question an expected answer or a check, or goldenize it."
+    )
+
+
+def _check_problem(evidence: Evidence, outcome: Outcome) -> Problem:
+    detail = f"{_place(evidence, outcome.turn)}Expected: {outcome.expected} · Observed: {outcome.observed}"
+    return Problem(cause=f"Check failed: {outcome.label}", detail=detail)
+
+
+def _place(evidence: Evidence, part: Part) -> str:
+    return f"Turn {part + 1}: " if part is not None and len(evidence.transcript.exchanges) > 1 else ""
+
+
+def _note(evidence: Evidence, part: Part, criterion: str) -> str:
+    opinion = evidence.opinions.get(part)
+    return next((score.note for score in opinion.scores if score.criterion == criterion), "") if opinion else ""
+
+
+def figure(score: Decimal | None) -> str:
+    """A score for people to read. It is cut, never rounded up, so that 3.999 does not look like the 4 it missed."""
+    return "" if score is None else f"{score.quantize(Decimal('0.01'), ROUND_DOWN).normalize():f}"

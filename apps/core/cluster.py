@@ -1,0 +1,91 @@
+"""One machine's django-q2 workers, and their heartbeat."""
+
+import contextlib
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+import uuid
+from typing import Any
+
+from django.db import DatabaseError, connection
+from django.db.models.functions import Now
+from django_q import cluster
+from django_q.conf import Conf
+from django_q.pusher import pusher
+
+from apps.core.models import LEASE, Cluster
+
+ID_VARIABLE = "EVALPLATFORM_CLUSTER_ID"
+GRACE = 6
+IDLE = -1  # a django-q2 worker's timer between tasks
+
+
+def run_cluster(workers: int) -> None:
+    """Returns after SIGTERM, or when any of its processes dies. The supervisor then starts a whole new cluster,
+    because a worker killed while it waits for a task leaves django-q2's queue locked for its replacements."""
+    Conf.WORKERS = workers + 1  # the broker keeps one for short work
+    if sys.platform == "darwin":  # where forked network clients crash
+        cluster.get_mp_context = lambda: multiprocessing.get_context("spawn")
+    os.environ[ID_VARIABLE] = cluster_id = str(uuid.uuid4())
+    Cluster.objects.filter(seen__lt=Now() - 4 * LEASE).delete()
+    Guard(threading.Event(), threading.Event(), uuid.UUID(cluster_id))
+
+
+def is_stopping() -> bool:
+    """Whether the cluster of this worker process has been asked to stop."""
+    return ID_VARIABLE in os.environ and Cluster.objects.filter(pk=os.environ[ID_VARIABLE], stopping=True).exists()
+
+
+class Guard(cluster.Sentinel):
+    def start(self) -> None:
+        supervisor = os.getppid()
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # inherited, so that workers stop only through `stop`
+        self.spawn_cluster()
+        signal.signal(signal.SIGTERM, lambda *_: self.stop_event.set())
+        processes = [*self.pool, self.monitor, self.pusher]
+        while os.getppid() == supervisor and all(process.is_alive() for process in processes):
+            self.beat()
+            if self.stop_event.wait(1):
+                break
+        self.stop()
+        for process in processes:
+            process.kill()
+
+    def spawn_pusher(self) -> Any:
+        return self.spawn_process(_push, Conf.WORKERS, self.task_queue, self.event_out, self.broker)
+
+    def beat(self, stopping: bool = False) -> None:
+        state = {"host": socket.gethostname(), "workers": self.pool_size - 1, "stopping": stopping, "seen": Now()}
+        try:
+            Cluster.objects.update_or_create(pk=self.cluster_id, defaults=state)
+        except DatabaseError:
+            connection.close()
+
+    def stop(self) -> None:
+        """Give slices a moment to store their work. Whatever is left is recovered through its lease."""
+        self.event_out.set()
+        self.beat(stopping=True)
+        deadline = time.monotonic() + GRACE
+        while time.monotonic() < deadline:
+            time.sleep(0.2)
+            if not any(worker.is_alive() and worker.timer.get_obj().value != IDLE for worker in self.pool):
+                break
+        with contextlib.suppress(DatabaseError):
+            Cluster.objects.filter(pk=self.cluster_id).delete()
+
+
+def _push(workers: int, *args: Any) -> None:
+    """django-q2's pusher, which takes the whole cluster with it if the guard is killed, so no orphan takes tasks."""
+
+    def watch() -> None:
+        if guard := multiprocessing.parent_process():
+            guard.join()
+            os.killpg(0, signal.SIGKILL)
+
+    Conf.WORKERS = workers
+    threading.Thread(target=watch, daemon=True).start()
+    pusher(*args)

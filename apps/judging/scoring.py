@@ -1,0 +1,93 @@
+"""Scores set against their thresholds, in decimals and unrounded."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from apps.core.values import Value
+from apps.judging.assess import Evidence
+from apps.judging.briefs import Part, briefs_for, expected_answer
+from apps.judging.criteria import Criterion, Scale
+
+
+class GivenScore(Value):
+    """A person's score, which takes the place of the judge's."""
+
+    part: Part
+    criterion: str
+    value: Decimal
+
+
+@dataclass
+class Standing:
+    """How one criterion fared. `scores` has an entry for each part that it applies to: None where none was given."""
+
+    criterion: Criterion
+    scores: dict[Part, Decimal | None] = field(default_factory=dict)
+
+    @property
+    def given(self) -> list[Decimal]:
+        return [score for score in self.scores.values() if score is not None]
+
+    @property
+    def is_complete(self) -> bool:
+        return None not in self.scores.values()
+
+    @property
+    def lowest(self) -> Decimal | None:
+        return min(self.given, default=None)
+
+    @property
+    def mean(self) -> Decimal | None:
+        return mean(self.given) if self.is_complete else None
+
+    @property
+    def parts_below_minimum(self) -> list[Part]:
+        return [part for part, score in self.scores.items() if score is not None and score < self.criterion.minimum]
+
+    @property
+    def is_below_average(self) -> bool:
+        return self.is_complete and mean(self.given) < self.criterion.average
+
+    @property
+    def is_borderline(self) -> bool:
+        near, criterion = self.criterion.scale.is_borderline, self.criterion
+        close_mean = self.is_complete and near(mean(self.given), criterion.average)
+        return close_mean or any(near(score, criterion.minimum) for score in self.given)
+
+
+def standings(evidence: Evidence, overrides: Iterable[GivenScore] = ()) -> list[Standing]:
+    values = {
+        (part, score.criterion): score.value for part, opinion in evidence.opinions.items() for score in opinion.scores
+    }
+    values |= {(score.part, score.criterion): score.value for score in overrides}
+    found: dict[Criterion, Standing] = {}
+    for part, brief in briefs_for(evidence.case, evidence.transcript).items():
+        for criterion in brief.criteria:
+            found.setdefault(criterion, Standing(criterion)).scores[part] = values.get((part, criterion.name))
+    _await_missing_turns(evidence, found)
+    return list(found.values())
+
+
+def overall_scores(all_standings: list[Standing]) -> dict[Scale, Decimal]:
+    """The mean over criteria and turns, for each scale apart. The rubric's scale comes before confidence."""
+    given = {
+        scale: [s for each in all_standings if each.criterion.scale is scale for s in each.given] for scale in Scale
+    }
+    return {scale: mean(scores) for scale, scores in given.items() if scores}
+
+
+def mean(scores: list[Decimal]) -> Decimal:
+    return sum(scores, Decimal(0)) / len(scores)
+
+
+def _await_missing_turns(evidence: Evidence, found: dict[Criterion, Standing]) -> None:
+    """A conversation that broke off has no mean yet for a criterion that its later turns would have been scored on."""
+    case, transcript = evidence.case, evidence.transcript
+    if not (transcript.agent_problem or transcript.our_problem):
+        return
+    reached = len(transcript.replies)
+    expects_more = any(expected_answer(case, number) for number in range(reached, len(case.script.turns)))
+    for criterion in case.rubric.criteria:
+        if criterion in found and (expects_more or not criterion.needs_expected):
+            found[criterion].scores[reached] = None

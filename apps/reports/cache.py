@@ -1,0 +1,40 @@
+"""Heavier figures, kept until a run's revision moves on. They live in files, so showing a page writes no SQL."""
+
+import contextlib
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, TypeVar, cast, get_type_hints
+
+from django.conf import settings
+from django.core.cache.backends.filebased import FileBasedCache
+from pydantic import TypeAdapter, ValidationError
+
+from apps.core.values import digest
+from apps.runs.models import Run
+
+Figures = TypeVar("Figures", bound=Callable[..., Any])
+
+
+def by_revision(function: Figures) -> Figures:
+    """For a function of runs and plain values, whose annotated result pydantic can store."""
+    adapter = cache(lambda: TypeAdapter(get_type_hints(function)["return"]))
+
+    @wraps(function)
+    def cached(*args: Any) -> Any:
+        names = [(arg.pk, arg.created) if isinstance(arg, Run) else arg for arg in args]
+        key = digest(function.__module__, function.__name__, names)
+        revisions = [arg.revision for arg in args if isinstance(arg, Run)]
+        kept_for, kept = _files().get(key, (None, b""))
+        if kept_for == revisions:
+            with contextlib.suppress(ValidationError):  # kept by a version with other fields
+                return adapter().validate_json(kept)
+        figures = function(*args)
+        with contextlib.suppress(OSError):  # a full disk need not take the page down
+            _files().set(key, (revisions, adapter().dump_json(figures)))
+        return figures
+
+    return cast(Figures, cached)
+
+
+def _files() -> FileBasedCache:
+    return FileBasedCache(str(settings.DATA_DIR / "cache"), {"TIMEOUT": None, "OPTIONS": {"MAX_ENTRIES": 10_000}})

@@ -1,0 +1,51 @@
+"""How sure a pass rate, or a difference between two, can be. Questions are the unit: their repeats go together."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from apps.core.values import Value
+
+Z = 1.96
+SIGNIFICANT = 0.05
+
+
+class Difference(Value):
+    """The mean change in the pass share of the questions that two runs share, with its 95% interval."""
+
+    questions: int
+    mean: float
+    low: float
+    high: float
+    p_value: float
+
+    @property
+    def is_significant(self) -> bool:
+        return self.p_value < SIGNIFICANT
+
+
+def effective_size(results_of_each_question: Iterable[int]) -> float:
+    """How many independent tests the results are worth."""
+    sizes = list(results_of_each_question)
+    return sum(sizes) ** 2 / (sum(size * size for size in sizes) or 1)
+
+
+def wilson_interval(rate: float, size: float) -> tuple[float, float]:
+    spread = Z * math.sqrt(rate * (1 - rate) / size + Z * Z / (4 * size * size))
+    centre, scale = rate + Z * Z / (2 * size), 1 + Z * Z / size
+    return (0.0 if rate == 0 else (centre - spread) / scale, 1.0 if rate == 1 else (centre + spread) / scale)
+
+
+def paired_difference(changes: Sequence[float]) -> Difference:
+    """From each shared question's change in pass share. The ones are continuity corrections, for few questions."""
+    if not changes:
+        return Difference(questions=0, mean=0, low=-1, high=1, p_value=1)
+    total, squares = math.fsum(changes), math.fsum(change * change for change in changes)
+    z = max(0, abs(total) - 1) / math.sqrt(squares) if squares else 0
+    mean, margin = total / len(changes), (Z * math.sqrt(squares + 1) + 1) / len(changes)
+    return Difference(
+        questions=len(changes),
+        mean=mean,
+        low=max(-1, mean - margin),
+        high=min(1, mean + margin),
+        p_value=math.erfc(z / math.sqrt(2)),
+    )

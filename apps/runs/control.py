@@ -1,0 +1,127 @@
+"""What can be done to a run once it exists: revoke, resume, rerun, judge again, run again."""
+
+from django.db import transaction
+from django.db.models import Q
+
+from apps.accounts import audit
+from apps.accounts.models import User
+from apps.core import jobs
+from apps.core.bulk import insert_rows
+from apps.core.errors import InputError
+from apps.judging.judges.values import JudgeSettings
+from apps.judging.verdict import Verdict
+from apps.runs.counting import counting
+from apps.runs.models import Result, Run
+from apps.runs.models.results import ResultQuerySet
+from apps.runs.starting import queue_preparation, start_run
+
+RERUN_KEEPS = ["run_set", "question_id", "version", "rubric", "golden", "variant", "repeat", "position"]
+
+
+def revoke(run: Run, user: User | None) -> None:
+    if not run.end(Run.Status.REVOKED, f"Revoked by {audit.name_of(user)}."):
+        raise InputError(f"{run} has already ended.")
+    if run.job:
+        jobs.cancel(run.job)
+
+
+@transaction.atomic
+def resume(run: Run, user: User | None, *, local: bool = False, spending_cap: float | None = None) -> Run:
+    """Go on from where it stopped. After a Failure, what the failing endpoint spoilt is tried once more."""
+    run = Run.objects.locked(run.pk)
+    if run.status == Run.Status.SUCCESS:
+        raise InputError(f"{run} has finished, so there is nothing to resume.")
+    if run.is_active and not local and (not run.local or run.leases.holding().exists()):
+        raise InputError(f"{run} is still going.")
+    if spending_cap:
+        run.spec = run.spec.but(spending_cap=spending_cap)
+    if run.spec.spending_cap and run.spent >= run.spec.spending_cap:
+        raise InputError(f"It has spent {run.spent:.4g}, which reaches its cap. Resume it with a higher spending cap.")
+    if run.status == Run.Status.FAILURE and run.planned:
+        if run.source == Run.Source.AGENT:
+            _add_attempts(run, run.results.filter(broke_off=True, attempt=1))
+        if run.judge.model:
+            _reopen(run, _unjudged(run))
+    return _restart(run, user, local)
+
+
+def retry_errors(run: Run, user: User | None) -> Run:
+    """Ask the agent again wherever the conversation broke off."""
+    return rerun(run, run.results.filter(broke_off=True), user)
+
+
+@transaction.atomic
+def rerun(run: Run, results: ResultQuerySet, user: User | None) -> Run:
+    """Add an attempt to each of these tests. The earlier ones stay."""
+    run = Run.objects.locked(run.pk)
+    if run.source != Run.Source.AGENT:
+        raise InputError("This run assessed stored answers, so it has no agent to ask again.")
+    if not _add_attempts(run, results):
+        raise InputError("There is nothing to run again: no finished, latest attempt fits.")
+    return run if run.is_active else _restart(run, user)
+
+
+@transaction.atomic
+def judge_again(run: Run, judge: JudgeSettings, user: User | None, *, everything: bool = False) -> Run:
+    """Have a judge assess the results that need one, or afresh all that are stored. No answer is asked for again.
+
+    A run that stopped early also goes on, under this judge.
+    """
+    run = Run.objects.locked(run.pk)
+    if run.is_active:
+        raise InputError(f"{run} is still going. Wait for it to end, or revoke it.")
+    counting_ones = run.results.filter(Q(is_latest=True) | Q(is_first=True), excluded=False)
+    unfinished = run.remaining or not run.planned
+    if not _reopen(run, counting_ones if everything else _unjudged(run)) and not unfinished:
+        raise InputError("No result needs a judge.")
+    before = {"judge": run.judge.name}
+    run.judges = [*(earlier for earlier in run.judges if earlier != judge and run.planned), judge]
+    run.spec = run.spec.but(fresh=run.spec.fresh or everything)
+    audit.record(user, "judged again", run, before, {"judge": judge.name})
+    return _restart(run, user)
+
+
+def run_again(run: Run, user: User | None) -> Run:
+    """A new run from the same specification, with today's questions, rubrics and settings."""
+    if run.source == Run.Source.AGENT and not run.spec.agent:
+        raise InputError("Its agent was given as a URL on the command line. Start it again from there.")
+    judge = run.judge.model
+    if judge and not judge.id:
+        raise InputError("Its judge was given as a URL on the command line. Start it again from there.")
+    return start_run(run.spec.but(judge=judge.id if judge else "builtin", folder=run.folder_id), user)
+
+
+def _unjudged(run: Run) -> ResultQuerySet:
+    return run.results.filter(Q(is_latest=True) | Q(is_first=True), verdict=Verdict.NEEDS_JUDGE, broke_off=False)
+
+
+def _reopen(run: Run, results: ResultQuerySet) -> int:
+    """Their verdicts stand until they are assessed again."""
+    reopened = results.filter(state=Result.State.ASSESSED).update(state=Result.State.ANSWERED, crashes=0)
+    run.remaining += reopened
+    return reopened
+
+
+def _add_attempts(run: Run, results: ResultQuerySet) -> int:
+    earlier = results.in_totals().filter(run=run, state=Result.State.ASSESSED)
+    rows = list(earlier.order_by("position").values_list(*RERUN_KEEPS, "attempt", "is_first", "broke_off"))
+    with counting(run, run.results.all()):
+        # The gate stays with the first attempt that did not break off.
+        earlier.filter(broke_off=True).update(is_first=False)
+        earlier.update(is_latest=False)
+        attempts = ([*kept, attempt + 1, is_first and broke_off] for *kept, attempt, is_first, broke_off in rows)
+        insert_rows(Result, [*RERUN_KEEPS, "attempt", "is_first"], attempts, run=run.pk)
+    return len(rows)
+
+
+def _restart(run: Run, user: User | None, local: bool = False) -> Run:
+    endpoints = [run.judge.model, *([run.agent, run.customer] if run.needs_agent() else [])]
+    if not local and any(endpoint and endpoint.key_variable for endpoint in endpoints):
+        raise InputError(
+            f"Its keys are in the environment of the command that started it. Use: evalplatform resume {run.pk}"
+        )
+    run.status, run.message, run.finished, run.ready, run.local = Run.Status.PENDING, "", None, False, local
+    run.revision += 1
+    run.save()
+    queue_preparation(run, user)
+    return run

@@ -1,0 +1,60 @@
+"""Holding one conversation between a customer and the agent."""
+
+import uuid
+from typing import Protocol
+
+from apps.connections.agents import AgentClient
+from apps.connections.errors import CallError
+from apps.connections.transcript import Exchange, Problem, Transcript, Usage
+from apps.judging.script import Script
+
+
+class OurFault(Exception):
+    """The conversation cannot go on, and not because of the agent."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+
+
+class Customer(Protocol):
+    ending: str
+    usage: Usage
+
+    async def speak(self, so_far: list[Exchange]) -> str | None:
+        """The next utterance, or None when the conversation is over. May raise OurFault."""
+
+
+class ScriptedCustomer:
+    ending, usage = "", Usage()
+
+    def __init__(self, script: Script) -> None:
+        self.turns = script.turns
+
+    async def speak(self, so_far: list[Exchange]) -> str | None:
+        return self.turns[len(so_far)].utterance if len(so_far) < len(self.turns) else None
+
+
+async def converse(script: Script, customer: Customer, agent: AgentClient) -> Transcript:
+    # A new id each time, so that a conversation cut off by a crash is never continued.
+    conversation_id = str(uuid.uuid4())
+    conversation = agent.conversation(conversation_id, script.variables, script.saved_tools)
+    exchanges: list[Exchange] = []
+    agent_problem = our_problem = None
+    try:
+        while (utterance := await customer.speak(exchanges)) is not None:
+            try:
+                exchanges.append(Exchange(utterance=utterance, reply=await conversation.send(utterance)))
+            except CallError as error:
+                exchanges.append(Exchange(utterance=utterance))
+                agent_problem = error.problem
+                break
+    except OurFault as fault:
+        our_problem = fault.problem
+    return Transcript(
+        conversation_id=conversation_id,
+        exchanges=exchanges,
+        agent_problem=agent_problem,
+        our_problem=our_problem,
+        ending=customer.ending,
+        our_usage=customer.usage,
+    )

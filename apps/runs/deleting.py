@@ -1,0 +1,44 @@
+"""Deleting runs. They vanish at once, and a job removes their rows in batches that never hold the database long."""
+
+from collections.abc import Iterable
+
+from django.db import transaction
+
+from apps.accounts import audit
+from apps.accounts.models import User
+from apps.core import jobs
+from apps.core.errors import InputError
+from apps.core.progress import Progress, silent
+from apps.core.text import counted
+from apps.runs.models import Conversation, Judgement, JudgeScore, Result, Review, Run
+
+
+@transaction.atomic
+def delete_runs(runs: Iterable[Run], user: User | None) -> None:
+    runs = list(runs)
+    for run in runs:
+        if run.is_baseline:
+            raise InputError(f"{run} is pinned as a baseline. Unpin it first.")
+        run.end(Run.Status.REVOKED)
+        audit.record(user, "deleted", run)
+    Run.objects.filter(pk__in=[run.pk for run in runs]).update(deleted=True)
+    jobs.start(purge, f"Deleting {counted(len(runs), 'run')}", user)
+
+
+def purge(progress: Progress = silent) -> jobs.Finished:
+    """Remove every run that is marked as deleted, which also finishes what an earlier purge left."""
+    ids = list(Run._base_manager.filter(deleted=True).values_list("pk", flat=True))
+    for done, pk in enumerate(ids):
+        progress(done, len(ids))
+        delete_results(pk)
+        Run._base_manager.filter(pk=pk).delete()
+    return jobs.Finished(f"Deleted {counted(len(ids), 'run')}.")
+
+
+def delete_results(run_id: int) -> None:
+    while ids := list(Result.objects.filter(run=run_id).values_list("pk", flat=True)[:1000]):
+        with transaction.atomic():
+            JudgeScore.objects.filter(judgement__result__in=ids).delete()
+            for model in (Judgement, Review, Conversation):
+                model.objects.filter(result__in=ids).delete()
+            Result.objects.filter(pk__in=ids).delete()

@@ -1,0 +1,108 @@
+"""What one lane does with one test: converse, then assess."""
+
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+from apps.connections.agents import AgentClient
+from apps.connections.errors import EndpointError
+from apps.connections.model_client import ModelClient
+from apps.connections.secrets import secrets_for
+from apps.connections.transcript import Problem, Transcript
+from apps.judging.assess import Evidence, assess
+from apps.judging.case import Case
+from apps.judging.checks.values import Outcome
+from apps.judging.judges.registry import open_judge
+from apps.judging.judges.values import Brief, Judge, JudgeSettings, Opinion
+from apps.runs.conversing import Customer, ScriptedCustomer, converse
+from apps.runs.engine.database import DatabaseThread
+from apps.runs.engine.ledger import GUILTY, Test
+from apps.runs.engine.reuse import Archive, request_key
+from apps.runs.evidence import Judged
+from apps.runs.judges import identity, judge_secrets
+from apps.runs.models import Run
+from apps.runs.simulation import SimulatedCustomer
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Crew:
+    """The clients that all lanes of a run share."""
+
+    judge: Judge
+    judge_identity: str = ""  # empty for a judge that costs nothing, whose judgements are not worth reusing
+    archive: Archive | None = None
+    agent: AgentClient | None = None
+    customer: ModelClient | None = None
+    referee: Judge | None = None  # of a scenario's termination conditions
+
+    async def carry_out(self, test: Test, on_answer: Callable[[Test], None]) -> None:
+        """Leaves the test with its evidence, or raises EndpointError."""
+        if test.crashes >= GUILTY:
+            return _set_aside(test, "Its worker died each time it was tried. Its reply may be too large to handle.")
+        try:
+            if test.transcript is None:
+                test.transcript = await self._converse(test.case)
+                on_answer(test)
+            await self._assess(test, test.transcript)
+        except EndpointError:
+            raise
+        except Exception as error:
+            logger.exception("Result %s could not be finished", test.pk)
+            _set_aside(test, f"It met an unexpected {type(error).__name__}. The worker's log has the details.")
+
+    async def _converse(self, case: Case) -> Transcript:
+        assert self.agent
+        script = case.script
+        customer: Customer = ScriptedCustomer(script)
+        if script.scenario:
+            customer = SimulatedCustomer(script.scenario, self.customer, self.referee or self.judge)
+        return await converse(script, customer, self.agent)
+
+    async def _assess(self, test: Test, transcript: Transcript) -> None:
+        clerk = Clerk(self)
+        test.evidence = await assess(test.case, transcript, clerk)
+        opinions = zip(test.evidence.opinions.items(), clerk.requests, strict=True)
+        test.judged = [Judged(test.pk, part, opinion, request) for (part, opinion), request in opinions]
+
+
+class Clerk:
+    """The judge, for one test: it looks in the archive first, and notes the key of each new, valid judgement."""
+
+    def __init__(self, crew: Crew) -> None:
+        self.crew = crew
+        self.requests: list[str | None] = []
+
+    async def judge(self, brief: Brief) -> Opinion:
+        crew = self.crew
+        key = crew.judge_identity and request_key(crew.judge_identity, brief)
+        opinion = (key and crew.archive and await crew.archive.find(key)) or await crew.judge.judge(brief)
+        self.requests.append(key if key and not (opinion.problem or opinion.reused) else None)
+        return opinion
+
+
+def _set_aside(test: Test, why: str) -> None:
+    if test.transcript is None:
+        test.transcript = Transcript(our_problem=Problem(cause="The test was set aside", detail=why))
+    outcome = Outcome(turn=0, kind="output", label="the test was set aside", status="undecided", observed=why)
+    test.evidence = Evidence(test.case, test.transcript, [outcome])
+
+
+@asynccontextmanager
+async def assemble(run: Run, with_agent: bool, database: DatabaseThread) -> AsyncIterator[Crew]:
+    async with AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        crew = Crew(await enter(open_judge(run.judge, await database(judge_secrets, run.judge))))
+        if run.judge.model:
+            crew.judge_identity = identity(run.judge)
+            crew.archive = None if run.spec.fresh else Archive(await enter(DatabaseThread()))
+        if run.agent and with_agent:
+            crew.agent = await enter(AgentClient(run.agent, await database(secrets_for, run.agent)))
+        if crew.agent and run.customer:
+            secrets = await database(secrets_for, run.customer)
+            crew.customer = await enter(ModelClient(run.customer, secrets))
+            if not run.judge.model:
+                crew.referee = await enter(open_judge(JudgeSettings(kind="model", model=run.customer), secrets))
+        yield crew

@@ -1,0 +1,181 @@
+"""A worker's dealings with the database: its lease, the results that it claims, and what it commits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from django.db import transaction
+from django.db.models import F
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from apps.connections.transcript import Transcript
+from apps.core.bulk import batches, insert_rows, update_values
+from apps.core.models import LEASE
+from apps.judging.assess import Evidence
+from apps.judging.case import Case
+from apps.runs.evidence import Judged, cases_of, counting_opinions, later_first, store_judgements
+from apps.runs.models import Conversation, Lease, Result, Run
+from apps.runs.models.results import ResultQuerySet
+from apps.runs.settle import settle
+
+# A crash counts against everything that the worker held, so a result that has seen two is tried on its own.
+SUSPECT = 2
+GUILTY = 4
+MAX_WAITING = 500
+
+
+class LeaseLost(Exception):
+    """Another worker may have taken over, so nothing more may be written."""
+
+
+@dataclass
+class Test:
+    """A claimed result, on its way through a lane."""
+
+    pk: int
+    case: Case
+    crashes: int
+    was_judged: bool
+    transcript: Transcript | None
+    evidence: Evidence | None = None
+    judged: list[Judged] = field(default_factory=list)
+
+
+@dataclass
+class Report:
+    """What a worker has done since its last commit, and what it can take on."""
+
+    answered: list[Test] = field(default_factory=list)
+    assessed: list[Test] = field(default_factory=list)
+    lanes_in_use: int = 0
+    held: int = 0
+    holds_suspect: bool = False
+    draining: bool = False
+
+
+@dataclass
+class Orders:
+    """`wanted` is false once the run has no more use for this worker, and `halt` once it was stopped."""
+
+    lanes: int = 0
+    tests: list[Test] = field(default_factory=list)
+    wanted: bool = False
+    halt: bool = False
+
+
+class Ledger:
+    def __init__(self, run: Run, lease: Lease) -> None:
+        self.run, self.lease = run, lease
+        # Judging stored answers must not depend on the agent's key still being there.
+        self.has_agent = run.needs_agent()
+
+    @classmethod
+    @transaction.atomic
+    def open(cls, run_id: int) -> "Ledger | None":
+        run = Run.objects.select_for_update(no_key=True).active().filter(pk=run_id, ready=True).first()
+        if not run:
+            return None
+        if run.status == Run.Status.PENDING:
+            run.status, run.started, run.remaining_at_start = Run.Status.STARTED, timezone.now(), run.remaining
+            run.save(update_fields=["status", "started", "remaining_at_start"])
+        return cls(run, Lease.objects.create(run=run, until=Now() + LEASE))
+
+    @transaction.atomic
+    def exchange(self, report: Report) -> Orders:
+        """Commit the report, renew the lease and claim more. Repeating it after an error does no harm."""
+        run = self._locked_run()
+        self._commit(run, report)
+        if run.status == Run.Status.STARTED and not run.remaining:
+            run.end(Run.Status.SUCCESS)
+        self._enforce_cap(run)
+        orders = self._orders(run, report) if run.status == Run.Status.STARTED else Orders()
+        orders.halt = run.status not in (Run.Status.STARTED, Run.Status.FAILURE)
+        lanes = max(orders.lanes, report.lanes_in_use)
+        run.leases.filter(pk=self.lease.pk).update(until=Now() + LEASE, lanes=lanes, draining=not orders.wanted)
+        return orders
+
+    def give_back(self, tests: Sequence[Test]) -> None:
+        for batch in batches(test.pk for test in tests):
+            Result.objects.filter(pk__in=batch, lease=self.lease.pk).update(lease=None)
+
+    @transaction.atomic
+    def close(self) -> None:
+        self._locked_run()
+        self.run.results.open().filter(lease=self.lease.pk).update(lease=None)
+        self.lease.delete()
+
+    def _locked_run(self) -> Run:
+        run = Run.objects.select_for_update(no_key=True).filter(pk=self.run.pk).first()
+        # A run that was restarted may have another judge, so work begun before that no longer counts.
+        if not run or not run.leases.holding().filter(pk=self.lease.pk).exists() or run.judge != self.run.judge:
+            raise LeaseLost
+        self.run = run
+        return run
+
+    def _commit(self, run: Run, report: Report) -> None:
+        for batch in batches({test.pk: test for test in report.answered + report.assessed}.values()):
+            held = Result.objects.filter(pk__in=[test.pk for test in batch], lease=self.lease.pk)
+            states = dict(held.values_list("pk", "state"))
+            done = {test.pk for test in report.assessed} & set(states)
+            new = [test for test in batch if states.get(test.pk) == Result.State.PENDING]
+            outcomes = {test.pk: test.evidence.outcomes for test in batch if test.evidence and test.pk in done}
+            rows = [[test.pk, test.transcript, outcomes.pop(test.pk, [])] for test in new]
+            insert_rows(Conversation, ["result", "transcript", "outcomes"], rows)
+            update_values(Conversation, {pk: {"outcomes": found} for pk, found in outcomes.items() if found})
+            held.filter(pk__in=[test.pk for test in new if test.pk not in done]).update(state=Result.State.ANSWERED)
+            self._settle(run, [test for test in batch if test.pk in done])
+
+    def _settle(self, run: Run, tests: list[Test]) -> None:
+        earlier = counting_opinions(test.pk for test in tests if test.was_judged)
+        store_judgements(run.judge, [judged for test in tests for judged in test.judged])
+        evidence = {test.pk: test.evidence for test in tests if test.evidence}
+        for pk, opinions in earlier.items():
+            evidence[pk].opinions = later_first(opinions, evidence[pk].opinions)
+        settle(run, evidence, state=Result.State.ASSESSED.value, lease=None)
+
+    def _enforce_cap(self, run: Run) -> None:
+        if run.status == Run.Status.STARTED and (cap := run.spec.spending_cap) and run.spent >= cap:
+            run.end(Run.Status.FAILURE, f"It reached its spending cap of {cap:g}. Resume it with a higher cap.")
+
+    def _orders(self, run: Run, report: Report) -> Orders:
+        """An even share of the run's lanes, taken up only as the other workers let go of theirs."""
+        release_expired(run)
+        leases = list(run.leases.order_by("pk"))
+        working = [lease.pk for lease in leases if not lease.draining]
+        if report.draining or self.lease.pk not in working:
+            return Orders()
+        share, spare = divmod(run.spec.concurrency, len(working))
+        share += working.index(self.lease.pk) < spare
+        lanes = max(0, min(share, run.spec.concurrency - sum(each.lanes for each in leases if each != self.lease)))
+        # Enough to fill the lanes and keep them fed, at the present pace, until the next exchange.
+        room = min(2 * lanes + 2 * len(report.assessed), lanes + MAX_WAITING) - report.held
+        tests = self._claim(run, room, bool(report.held)) if lanes and room > 0 and not report.holds_suspect else []
+        has_work = bool(tests or report.held) or self._free().exists()
+        return Orders(lanes, tests, wanted=bool(share) and has_work)
+
+    def _free(self) -> ResultQuerySet:
+        free = self.run.results.open().filter(lease=None)
+        return free if self.has_agent else free.filter(state=Result.State.ANSWERED)
+
+    def _claim(self, run: Run, room: int, holds_any: bool) -> list[Test]:
+        columns = ["run_set", "version", "rubric", "golden", "variant", "state", "crashes", "verdict", "run"]
+        free = list(self._free().order_by("state", "pk").only(*columns)[:room])
+        results = list(takewhile(lambda result: result.crashes < SUSPECT, free)) or ([] if holds_any else free[:1])
+        if not results:
+            return []
+        Result.objects.filter(pk__in=[result.pk for result in results]).update(lease=self.lease.pk)
+        answered = [result.pk for result in results if result.state == Result.State.ANSWERED]
+        transcripts = dict(Conversation.objects.filter(pk__in=answered).values_list("pk", "transcript"))
+        cases = cases_of(run, results)
+        return [
+            Test(each.pk, cases[each.pk], each.crashes, each.verdict is not None, transcripts.get(each.pk))
+            for each in results
+        ]
+
+
+def release_expired(run: Run) -> None:
+    """Free what dead workers held. The run must be locked."""
+    if expired := list(run.leases.filter(until__lt=Now()).values_list("pk", flat=True)):
+        run.results.open().filter(lease__in=expired).update(lease=None, crashes=F("crashes") + 1)
+        run.leases.filter(pk__in=expired).delete()

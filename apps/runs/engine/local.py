@@ -1,0 +1,37 @@
+"""Doing a run's work in this process, with no server."""
+
+import contextlib
+import time
+from collections.abc import Callable
+
+from apps.core.errors import InputError
+from apps.core.progress import Cancelled, Progress, silent
+from apps.runs.engine.slice import COMMIT_EVERY, Wish, work_slice
+from apps.runs.models import Run
+from apps.runs.starting import prepare
+
+
+def run_here(run: Run, progress: Progress = silent, interrupted: Callable[[], bool] = bool) -> Run:
+    """Returns when the run has ended. Once `interrupted()` is true, it stores what it has and revokes the run."""
+
+    def report(done: int, total: int, message: str = "") -> None:
+        if interrupted():
+            raise Cancelled
+        progress(done, total, message)
+
+    def oversee(now: Run) -> Wish:
+        total = now.counts.total
+        progress(total - now.remaining, total, "Running")
+        return Wish.STOP if interrupted() else Wish.WORK
+
+    with contextlib.suppress(InputError, Cancelled):  # the run's status and message tell of either
+        prepare(report, run.pk)
+    while Run.objects.active().filter(pk=run.pk).exists():
+        if interrupted():
+            run.end(Run.Status.REVOKED, f"Interrupted. Go on with: evalplatform resume {run.pk}")
+            break
+        work_slice(run.pk, oversee)
+        if Run.objects.active().filter(pk=run.pk).exists():
+            time.sleep(COMMIT_EVERY)  # another worker holds the rest, until it finishes or its lease runs out
+    run.refresh_from_db()
+    return run

@@ -1,0 +1,51 @@
+"""Reusing a valid judgement of the identical request to the same judge."""
+
+import asyncio
+
+from django.db.models import Max
+
+from apps.connections.transcript import Usage
+from apps.core.values import digest
+from apps.judging.judges.values import Brief, Opinion
+from apps.runs.engine.database import UNREACHABLE, DatabaseThread
+from apps.runs.evidence import with_opinions
+from apps.runs.models import Judgement
+
+# The judge never sees thresholds, so moving one does not call for a new judgement.
+UNSEEN = {"criteria": {"__all__": {"minimum", "average"}}}
+
+
+def request_key(judge_identity: str, brief: Brief) -> str:
+    return digest(judge_identity, brief.model_dump_json(exclude=UNSEEN, exclude_defaults=True))
+
+
+class Archive:
+    """Finds stored judgements. Lanes that ask while one query runs share the next."""
+
+    def __init__(self, database: DatabaseThread) -> None:
+        self.database = database
+        self.asked: set[str] = set()
+        self.answer: asyncio.Task[dict[str, Opinion]] | None = None
+        self.turn = asyncio.Lock()
+
+    async def find(self, key: str) -> Opinion | None:
+        self.asked.add(key)
+        self.answer = self.answer or asyncio.create_task(self._look_up())
+        return (await asyncio.shield(self.answer)).get(key)
+
+    async def _look_up(self) -> dict[str, Opinion]:
+        async with self.turn:
+            keys, self.asked, self.answer = self.asked, set(), None
+            try:
+                return await self.database(_stored, keys)
+            except UNREACHABLE:
+                return {}
+
+
+def _stored(keys: set[str]) -> dict[str, Opinion]:
+    latest = Judgement.objects.filter(request__in=keys).values_list("request").annotate(Max("pk"))
+    return {
+        judgement.request: opinion.but(reused=True, usage=Usage())
+        for judgement, opinion in with_opinions(Judgement.objects.filter(pk__in=[pk for _, pk in latest]))
+        if judgement.request
+    }

@@ -1,0 +1,67 @@
+"""The engine on django-q2: a task is one slice of a run."""
+
+import time
+
+from django.db import transaction
+from django.db.models import Sum
+
+from apps.core import broker
+from apps.core.cluster import is_stopping
+from apps.core.models import Cluster, Job
+from apps.runs.engine.slice import Wish, work_slice
+from apps.runs.models import Run
+
+SMALL_RUN = 100  # results; such a run may use the worker that is kept free for short work
+TURN = 10  # seconds that a slice works before it gives way to waiting work
+MAX_AGE = 3600
+
+
+def work_on_run(run_id: int) -> None:
+    began, wish = time.monotonic(), Wish.WORK
+
+    def oversee(run: Run) -> Wish:
+        nonlocal wish
+        if wish:
+            wake(run)  # the lease now shows that this slice is draining, so this enqueues its successor
+        age = time.monotonic() - began
+        if is_stopping():
+            wish = Wish.STOP
+        elif age > MAX_AGE or (age > TURN and broker.others_wait(work_on_run, run_id)):
+            wish = max(wish, Wish.DRAIN)
+        return wish
+
+    if Run.objects.filter(pk=run_id, local=False).exists():
+        work_slice(run_id, oversee)
+    if wish and (run := Run.objects.filter(pk=run_id).first()):
+        wake(run)
+
+
+def wake(run: Run) -> None:
+    """Queue as many slices as the run can use and does not have."""
+    if run.local or not run.ready or not run.is_active:
+        return
+    large = run.remaining > SMALL_RUN
+    wanted = 1
+    if large:
+        workers = Cluster.objects.alive().aggregate(workers=Sum("workers", default=0))["workers"]
+        rivals = Run.objects.active().filter(local=False, remaining__gt=SMALL_RUN).count()
+        wanted = max(1, min(workers // max(rivals, 1), run.spec.concurrency, run.remaining // SMALL_RUN))
+    working = run.leases.holding().filter(draining=False).count()
+    for _ in range(wanted - working - broker.waiting_for(work_on_run, run.pk)):
+        broker.enqueue(work_on_run, run.pk, long=large)
+
+
+def wake_runs() -> None:
+    """Take up the runs whose tasks or workers were lost, and end those that could not be got ready."""
+    for run in Run.objects.active().filter(local=False).select_related("job"):
+        if run.ready:
+            wake(run)
+        elif not run.job or run.job.status in (Job.Status.FAILED, Job.Status.CANCELLED):
+            _abandon(run)
+
+
+@transaction.atomic
+def _abandon(seen: Run) -> None:
+    if run := Run.objects.select_for_update(no_key=True).filter(pk=seen.pk, job=seen.job_id, ready=False).first():
+        cancelled = not run.job or run.job.status == Job.Status.CANCELLED
+        run.end(Run.Status.REVOKED if cancelled else Run.Status.FAILURE, run.job.message if run.job else "")

@@ -1,0 +1,111 @@
+"""Reading results' evidence from the database, and adding to it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from apps.augmentation.models import Variant
+from apps.core.bulk import insert_rows
+from apps.judging.assess import Evidence
+from apps.judging.briefs import Part
+from apps.judging.case import Case
+from apps.judging.judges.values import JudgeSettings, Opinion, Score
+from apps.judging.models import RubricVersion
+from apps.runs.models import Conversation, Judgement, JudgeProfile, JudgeScore, Result, Run
+from apps.testsets.models import GoldenDialog, QuestionVersion
+
+
+@dataclass
+class Judged:
+    """An opinion on one part of a result, as it is stored. `request` is its key for reuse."""
+
+    result_id: int
+    part: Part
+    opinion: Opinion
+    request: str | None = None
+
+
+def cases_of(run: Run, results: Sequence[Result]) -> dict[int, Case]:
+    """Each result's test as it was run: with its variant's words and the variables of its set and run."""
+    versions = QuestionVersion.objects.filter(pk__in={result.version_id for result in results})
+    contents = {pk: (wording, content) for pk, wording, content in versions.values_list("pk", "wording", "content")}
+    rubrics = RubricVersion.objects.in_bulk({result.rubric_id for result in results})
+    goldens = GoldenDialog.objects.in_bulk({result.golden_id for result in results} - {None})
+    variants = Variant.objects.in_bulk({result.variant_id for result in results} - {None})
+    set_variables = dict(run.sets.values_list("pk", "variables"))
+    cases = {}
+    for result in results:
+        wording, content = contents[result.version_id]
+        script, golden = content.script, goldens.get(result.golden_id)
+        if variables := set_variables[result.run_set_id] | script.variables | run.spec.variables:
+            script = script.but(variables=variables)
+        if variant := variants.get(result.variant_id):
+            pairs = zip(script.turns, variant.utterances, strict=True)
+            script = script.but(turns=[turn.but(utterance=utterance) for turn, utterance in pairs])
+        cases[result.pk] = Case(
+            script=script,
+            rubric=rubrics[result.rubric_id].content,
+            golden=golden.transcript if golden and golden.wording == wording else None,
+            golden_is_outdated=bool(golden and golden.wording != wording),
+            golden_options=run.spec.golden,
+            voice=bool(run.spec.voice),
+        )
+    return cases
+
+
+def evidence_of(run: Run, results: Sequence[Result]) -> dict[int, Evidence]:
+    """For those of the results (a few hundred at a time) that have a conversation."""
+    cases = cases_of(run, results)
+    opinions = counting_opinions(cases)
+    return {
+        stored.pk: Evidence(cases[stored.pk], stored.transcript, stored.outcomes, opinions[stored.pk])
+        for stored in Conversation.objects.filter(pk__in=cases)
+    }
+
+
+def counting_opinions(result_ids: Iterable[int]) -> dict[int, dict[Part, Opinion]]:
+    found: dict[int, dict[Part, Opinion]] = defaultdict(dict)
+    for judgement, opinion in with_opinions(Judgement.objects.filter(result__in=list(result_ids)).order_by("pk")):
+        found[judgement.result_id] = later_first(found[judgement.result_id], {judgement.turn: opinion})
+    return found
+
+
+def later_first(earlier: Mapping[Part, Opinion], later: Mapping[Part, Opinion]) -> dict[Part, Opinion]:
+    """The opinions that count: the later one, unless that would put an incomplete one in place of a complete one."""
+    kept = {part: opinion for part, opinion in earlier.items() if part not in later or not opinion.problem}
+    return {**later, **kept, **{part: opinion for part, opinion in later.items() if not opinion.problem}}
+
+
+def with_opinions(judgements: Iterable[Judgement]) -> list[tuple[Judgement, Opinion]]:
+    judgements = list(judgements)
+    scores: dict[int, list[Score]] = defaultdict(list)
+    for score in JudgeScore.objects.filter(judgement__in=judgements).order_by("pk"):
+        scores[score.judgement_id].append(score.as_score())
+    return [(judgement, judgement.as_opinion(scores[judgement.pk])) for judgement in judgements]
+
+
+def store_judgements(judge: JudgeSettings, all_judged: Sequence[Judged]) -> None:
+    """Call it with the run locked, which keeps these judgements the newest of their results."""
+    if not all_judged:
+        return
+    said = ["reused", "problem", "usage", "summary", "unsupported_claims", "raw"]
+    insert_rows(
+        Judgement,
+        ["result", "turn", "request", *said],
+        ([each.result_id, each.part, each.request, *(getattr(each.opinion, n) for n in said)] for each in all_judged),
+        judge=JudgeProfile.of(judge).pk,
+        created=timezone.now(),
+    )
+    stored = Judgement.objects.filter(result__in={each.result_id for each in all_judged}).order_by("pk")
+    ids = {(result, turn): pk for result, turn, pk in stored.values_list("result", "turn", "pk")}
+    insert_rows(
+        JudgeScore,
+        ["judgement", "criterion", "scale", "value", "note"],
+        (
+            [ids[each.result_id, each.part], score.criterion, score.scale.value, float(score.value), score.note]
+            for each in all_judged
+            for score in each.opinion.scores
+        ),
+    )

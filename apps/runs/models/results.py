@@ -1,0 +1,109 @@
+from typing import Any, Self
+
+from django.db import models
+
+from apps.augmentation.models import Variant
+from apps.connections.transcript import Transcript
+from apps.core.values import ValueField
+from apps.judging.checks.values import Outcome
+from apps.judging.models import RubricVersion
+from apps.judging.verdict import Verdict
+from apps.runs.models.runs import Run, RunSet
+from apps.testsets.models import GoldenDialog, QuestionVersion
+
+# These rows are never deleted while a result names them, so an index or a constraint would only slow each write.
+KEPT: dict[str, Any] = {"on_delete": models.DO_NOTHING, "db_index": False, "db_constraint": False, "related_name": "+"}
+
+
+class ResultQuerySet(models.QuerySet["Result"]):
+    def in_totals(self) -> Self:
+        """Each test's latest attempt."""
+        return self.filter(is_latest=True, excluded=False)
+
+    def in_gate(self) -> Self:
+        """Each test's first attempt that did not break off, as the gate, trends and comparisons use it."""
+        return self.filter(is_first=True, excluded=False)
+
+    def open(self) -> Self:
+        return self.filter(state__lt=Result.State.ASSESSED)
+
+
+class Result(models.Model):
+    """One attempt at set × question × variant × repeat. Attempts at the same one share a `position`."""
+
+    class State(models.IntegerChoices):
+        """In the order in which workers take them."""
+
+        ANSWERED = 1
+        PENDING = 2
+        ASSESSED = 3
+
+    class Blame(models.TextChoices):
+        AGENT = "agent"
+        INPUT = "input"
+        SAVED_DATA = "saved data", "Saved data"
+        ASSERTION = "assertion"
+
+    run = models.ForeignKey(Run, models.DO_NOTHING, db_index=False, related_name="results")
+    run_set = models.ForeignKey(RunSet, **KEPT)
+    question_id = models.BigIntegerField(help_text="The question may since have been deleted.")
+    version = models.ForeignKey(QuestionVersion, **KEPT)
+    rubric = models.ForeignKey(RubricVersion, **KEPT)
+    golden = models.ForeignKey(GoldenDialog, null=True, **KEPT)
+    variant = models.ForeignKey(Variant, null=True, **KEPT)
+    repeat = models.SmallIntegerField(default=1)
+    position = models.IntegerField()
+    attempt = models.SmallIntegerField(default=1)
+    is_latest = models.BooleanField(default=True)
+    is_first = models.BooleanField(default=True)
+    excluded = models.BooleanField(default=False, help_text="Its variant was rejected.")
+
+    state = models.SmallIntegerField(choices=State, default=State.PENDING)
+    lease = models.BigIntegerField(null=True)
+    crashes = models.SmallIntegerField(default=0, help_text="How often a worker died while holding it.")
+
+    # Written by apps.runs.settle alone.
+    verdict = models.SmallIntegerField(choices=Verdict, null=True)
+    unreviewed_verdict = models.SmallIntegerField(choices=Verdict, null=True, help_text="By checks and judge alone.")
+    reviewed = models.BooleanField(default=False)
+    broke_off = models.BooleanField(default=False, help_text="No verdict was reached, and only a rerun can give one.")
+    borderline = models.BooleanField(default=False)
+    flaky = models.BooleanField(default=False)
+    score = models.FloatField(null=True)
+    scale = models.CharField(max_length=5, blank=True)
+    unsupported_claims = models.IntegerField(default=0)
+    seconds = models.FloatField(null=True, help_text="The agent's time, over all turns.")
+    agent_tokens = models.BigIntegerField(null=True)
+    agent_cost = models.FloatField(null=True)
+    judge_tokens = models.BigIntegerField(null=True, help_text="With those of the simulated customer.")
+    judge_cost = models.FloatField(null=True)
+    answer_digest = models.CharField(max_length=32, blank=True, help_text="Equal when the same things were said.")
+    evidence_digest = models.CharField(max_length=32, blank=True, help_text="Equal when a review would still hold.")
+    cause = models.TextField(blank=True, help_text="Why it did not pass, in words shared by results of one kind.")
+    detail = models.TextField(blank=True)
+    warnings = models.TextField(blank=True, help_text="One on each line.")
+    preview = models.TextField(blank=True, help_text="The start of the last reply.")
+
+    blame = models.CharField("cause of the failure", max_length=10, choices=Blame, blank=True)
+    note = models.TextField(blank=True)
+
+    objects = ResultQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "position", "attempt"], name="each_attempt_once")]
+        indexes = [
+            models.Index(fields=["run", "state", "id"], name="results_to_claim"),
+            models.Index(fields=["run", "verdict", "position"], name="results_failures_first"),
+            models.Index(fields=["question_id", "run"], name="results_of_a_question"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Result {self.pk}"
+
+
+class Conversation(models.Model):
+    """A result's bulky evidence, kept apart so that lists and totals never read it. The transcript never changes."""
+
+    result = models.OneToOneField(Result, models.DO_NOTHING, primary_key=True, related_name="conversation")
+    outcomes: ValueField[list[Outcome]] = ValueField(list[Outcome], default=list)
+    transcript: ValueField[Transcript] = ValueField(Transcript)

@@ -1,0 +1,172 @@
+from datetime import timedelta
+from typing import Self
+
+from django.db import models
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from apps.connections.endpoints import AgentSettings, ModelSettings
+from apps.core.models import Job
+from apps.core.values import ValueField
+from apps.judging.judges.values import JudgeSettings
+from apps.judging.models import RubricVersion
+from apps.runs.counts import Counts
+from apps.runs.spec import RunSpec
+
+
+class OutputFolder(models.Model):
+    name = models.CharField(max_length=200, unique=True)
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def active(self) -> Self:
+        return self.filter(status__in=[Run.Status.PENDING, Run.Status.STARTED])
+
+    def conclusive(self) -> Self:
+        """The runs that may stand in trends, baselines and sweeps."""
+        return self.filter(status=Run.Status.SUCCESS, trial=False)
+
+    def locked(self, pk: int) -> "Run":
+        """Whatever changes a run or its results takes this lock first, inside a transaction."""
+        return self.select_for_update(no_key=True).get(pk=pk)
+
+
+class RunManager(models.Manager.from_queryset(RunQuerySet)):  # type: ignore[misc]
+    def get_queryset(self) -> RunQuerySet:
+        return super().get_queryset().filter(deleted=False)
+
+
+class Run(models.Model):
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        STARTED = "started"
+        REVOKED = "revoked"
+        SUCCESS = "success"
+        FAILURE = "failure"
+
+    class Type(models.TextChoices):
+        CLASSIC = "classic"
+        AUGMENTED = "augmented"
+
+    class Source(models.TextChoices):
+        AGENT = "agent", "Live agent"
+        STORED = "stored", "Stored answers"
+        REPLAY = "replay", "Replay"
+
+    folder = models.ForeignKey(OutputFolder, models.PROTECT, related_name="runs")
+    label = models.CharField(max_length=200)
+    type = models.CharField(max_length=10, choices=Type, default=Type.CLASSIC)
+    source = models.CharField(max_length=10, choices=Source, default=Source.AGENT)
+    started_by = models.TextField()
+    is_baseline = models.BooleanField("pinned as a baseline", default=False)
+    trial = models.BooleanField(default=False, help_text="It uses a rubric that is not approved.")
+
+    spec: ValueField[RunSpec] = ValueField(RunSpec)
+    agent: ValueField[AgentSettings | None] = ValueField(AgentSettings, null=True)
+    agent_name = models.TextField(blank=True)
+    agent_version = models.TextField(blank=True)
+    judges: ValueField[list[JudgeSettings]] = ValueField(list[JudgeSettings], help_text="The last is the current one.")
+    customer: ValueField[ModelSettings | None] = ValueField(ModelSettings, null=True)
+    rubrics = models.ManyToManyField(RubricVersion, related_name="runs")
+
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING, db_index=True)
+    message = models.TextField(blank=True, help_text="Why it stopped, and the remedy.")
+    local = models.BooleanField(default=False, help_text="A command does the work itself, so workers leave it alone.")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+", help_text="Getting it ready.")
+    planned = models.BooleanField(default=False, help_text="All of its results exist.")
+    ready = models.BooleanField(default=False, help_text="It is planned, and its judge may judge.")
+    deleted = models.BooleanField(default=False)
+    created = models.DateTimeField(auto_now_add=True)
+    started = models.DateTimeField(null=True, help_text="When work on it last began.")
+    finished = models.DateTimeField(null=True)
+    remaining_at_start = models.IntegerField(default=0)
+
+    # Kept by apps.runs.counting. All but `remaining` and `spent` follow each result's latest attempt.
+    revision = models.IntegerField(default=0)
+    passed = models.IntegerField(default=0)
+    failed = models.IntegerField(default=0)
+    error = models.IntegerField(default=0)
+    needs_judge = models.IntegerField(default=0)
+    unavailable = models.IntegerField(default=0)
+    not_run = models.IntegerField(default=0)
+    passed_on_rerun = models.IntegerField(default=0)
+    rejected = models.IntegerField(default=0, help_text="Results left out because their variant was rejected.")
+    flaky = models.IntegerField(default=0)
+    remaining = models.IntegerField(default=0)
+    spent = models.FloatField(default=0)
+    score_sums: ValueField[dict[str, tuple[float, int]]] = ValueField(dict[str, tuple[float, int]], default=dict)
+    pass_rate = models.FloatField(null=True)
+    score = models.FloatField(null=True, help_text="The mean on `scale`, which is the one that most results use.")
+    scale = models.CharField(max_length=5, blank=True)
+
+    objects = RunManager()
+
+    def __str__(self) -> str:
+        return f"Run {self.pk}: {self.label}"
+
+    @property
+    def judge(self) -> JudgeSettings:
+        return self.judges[-1]
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in (self.Status.PENDING, self.Status.STARTED)
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(**{name: getattr(self, name) for name in Counts.model_fields})
+
+    @property
+    def time_left(self) -> timedelta | None:
+        done = self.remaining_at_start - self.remaining
+        if self.status != self.Status.STARTED or not self.started or done <= 0:
+            return None
+        return (timezone.now() - self.started) * self.remaining / done
+
+    def needs_agent(self) -> bool:
+        """Whether any conversation is still to be had."""
+        waiting = self.results.filter(state=self.results.model.State.PENDING)
+        return self.source == self.Source.AGENT and (not self.planned or waiting.exists())
+
+    def end(self, status: "Run.Status", message: str = "") -> bool:
+        """End it, unless it has ended already. Its workers notice within half a second."""
+        changes = {"status": status, "message": message, "finished": timezone.now()}
+        ended = Run.objects.active().filter(pk=self.pk).update(revision=models.F("revision") + 1, **changes)
+        self.refresh_from_db(fields=["revision", *changes])
+        return bool(ended)
+
+
+class RunSet(models.Model):
+    """A test set as the run saw it."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="sets")
+    test_set_id = models.BigIntegerField(null=True, db_index=True)
+    name = models.TextField()
+    use_case = models.TextField(blank=True)
+    variables: ValueField[dict[str, str]] = ValueField(dict[str, str], default=dict)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class LeaseQuerySet(models.QuerySet["Lease"]):
+    def holding(self) -> Self:
+        return self.filter(until__gte=Now())
+
+
+class Lease(models.Model):
+    """One worker's hold on a share of a run's lanes and on the results that name it."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="leases")
+    lanes = models.IntegerField(default=0)
+    draining = models.BooleanField(default=False)
+    until = models.DateTimeField()
+
+    objects = LeaseQuerySet.as_manager()

@@ -1,0 +1,59 @@
+"""Which questions a run specification asks for, in the order in which they run."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from apps.core.bulk import batches
+from apps.runs.spec import RunSpec
+from apps.testsets.content import Content
+from apps.testsets.models import Membership, Question, QuestionVersion
+
+
+class Chosen(NamedTuple):
+    question_id: int
+    version_id: int
+    rubric_id: int | None
+    golden_id: int | None
+    wording: str
+    membership_id: int | None
+
+
+def chosen_questions(spec: RunSpec, test_set_id: int | None) -> Iterator[list[Chosen]]:
+    """A set's enabled questions that pass the filters, in batches. Without a set, those of `spec.questions`."""
+    if test_set_id is None:
+        order = dict.fromkeys(spec.questions)
+    else:
+        members = Membership.objects.filter(test_set=test_set_id).order_by("position", "pk")
+        order, only = dict(members.values_list("question_id", "pk")), set(spec.questions)
+        order = {question: member for question, member in order.items() if not only or question in only}
+    for ids in batches(order, 2000):
+        rows = enabled_questions(spec).filter(pk__in=ids)
+        found = {row[0]: row for row in rows.values_list("pk", "version", "rubric", "golden", "version__wording")}
+        if batch := _with_text(spec, [Chosen(*found[pk], order[pk]) for pk in ids if pk in found]):
+            yield batch
+
+
+def enabled_questions(spec: RunSpec) -> QuerySet[Question]:
+    questions = Question.objects.filter(enabled=True)
+    return questions.filter(groups__name__in=spec.groups) if spec.groups else questions
+
+
+def contents_of(batch: list[Chosen]) -> dict[int, Content]:
+    """By version."""
+    versions = QuestionVersion.objects.filter(pk__in=[chosen.version_id for chosen in batch])
+    return dict(versions.values_list("pk", "content"))
+
+
+def _with_text(spec: RunSpec, batch: list[Chosen]) -> list[Chosen]:
+    if not (spec.utterance or spec.description):
+        return batch
+    utterance, description = spec.utterance.casefold(), spec.description.casefold()
+    fitting = {
+        version
+        for version, content in contents_of(batch).items()
+        if utterance in "\n".join(content.script.utterances).casefold()
+        and description in content.description.casefold()
+    }
+    return [chosen for chosen in batch if chosen.version_id in fitting]

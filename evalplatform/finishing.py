@@ -1,0 +1,57 @@
+"""What `run` and `resume` share: working the run off, reporting on it, and the exit code."""
+
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from apps.core.errors import InputError
+from apps.reports.summary import RunSummary, summarise
+from apps.runs.engine.local import run_here
+from apps.runs.models import Run
+from evalplatform import command
+from evalplatform.command import console, progress_bar
+from evalplatform.signals import stop_signal
+from evalplatform.terminal import show_run
+
+ARTIFACTS = {"zip": "all artifacts", "junit": "a JUnit report", "markdown": "a Markdown summary"}
+
+
+class RunningCommand(command.Command):
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument_group("output").add_argument
+        add("--json", action="store_true", help="print one object on standard output")
+        for kind, what in ARTIFACTS.items():
+            add(f"--{kind}", type=Path, metavar="PATH", help=f"write {what}")
+
+    def artifact_paths(self, options: dict[str, Any]) -> dict[str, Path]:
+        """Checked before the run, so that nothing is spent on a report that could not be written."""
+        paths = {kind: options[kind] for kind in ARTIFACTS if options[kind]}
+        for kind, path in paths.items():
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                existed = path.exists()
+                path.open("ab").close()
+                if not existed:
+                    path.unlink()
+            except OSError as error:
+                raise InputError(f"--{kind} cannot write {path}: {error.strerror}.") from error
+        return paths
+
+    def finish(self, run: Run, paths: dict[str, Path], as_json: bool) -> None:
+        with stop_signal() as stop, progress_bar("Getting ready") as progress:
+            run = run_here(run, progress, stop.is_set)
+        for kind, path in paths.items():
+            from apps.reports.artifacts import write_artifact
+
+            with progress_bar(f"Writing {path}") as progress:
+                write_artifact(run, kind, path, progress)
+            console.print(f"Wrote {path}")
+        self.conclude(summarise(run), as_json)
+
+    def conclude(self, summary: RunSummary, as_json: bool) -> None:
+        show_run(summary)
+        if as_json:
+            self.print_json(summary.model_dump(mode="json"))
+        if not summary.gate_met:
+            sys.exit(command.BAD_INPUT if summary.status == Run.Status.FAILURE else command.GATE_MISSED)

@@ -1,0 +1,27 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from apps.core.errors import InputError
+from apps.runs.control import resume
+from apps.runs.models import Run
+from apps.runs.starting import find
+from evalplatform.finishing import RunningCommand
+from evalplatform.run_options import number
+
+
+class Command(RunningCommand):
+    help = "Go on with a run that was interrupted, revoked or ended in Failure. Stored answers are kept."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("run", nargs="?", type=int, metavar="RUN", help="(default: the latest unfinished run)")
+        parser.add_argument("--spending-cap", type=number(1e-9), metavar="AMOUNT", help="a higher cap")
+        super().add_arguments(parser)
+
+    def handle(self, **options: Any) -> None:
+        paths = self.artifact_paths(options)
+        run = find(Run, options["run"]) if options["run"] else Run.objects.exclude(status=Run.Status.SUCCESS).last()
+        if not run:
+            raise InputError("There is no unfinished run to resume.")
+        if run.status != Run.Status.SUCCESS:
+            run = resume(run, None, local=True, spending_cap=options["spending_cap"])
+        self.finish(run, paths, options["json"])

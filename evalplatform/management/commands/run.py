@@ -1,0 +1,44 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from apps.core.errors import InputError
+from apps.runs.spec import RunSpec
+from apps.runs.starting import Unsaved, start_run
+from apps.transfer.importing import import_files
+from evalplatform.command import console, progress_bar
+from evalplatform.file_options import add_file_options, choices_from
+from evalplatform.finishing import RunningCommand
+from evalplatform.names import Names, agent_at, judge_from
+from evalplatform.run_options import add_run_options, spec_from
+
+
+class Command(RunningCommand):
+    help = "Run tests against an agent, or judge stored answers. Exit 0: the gate is met; 1: it is not; 2: bad input."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="spreadsheets of questions")
+        add_run_options(parser)
+        add_file_options(parser)
+        super().add_arguments(parser)
+
+    def handle(self, **options: Any) -> None:
+        paths, spec = self.artifact_paths(options), spec_from(options, Names())
+        unsaved = Unsaved(
+            agent=agent_at(options["agent"], options["agent_model"]),
+            judge=judge_from(options["judge"], options["judge_model"], options["trust_judge"]),
+        )
+        if not (options["files"] or options["all"] or spec.test_sets or spec.replay):
+            raise InputError("Name a spreadsheet to run, or a stored test set with --set, or all of them with --all.")
+        run = start_run(_with_files(spec, options), None, local=True, unsaved=unsaved)
+        self.finish(run, paths, options["json"])
+
+
+def _with_files(spec: RunSpec, options: dict[str, Any]) -> RunSpec:
+    if not options["files"]:
+        return spec
+    with progress_bar("Reading") as progress:
+        imported = import_files(options["files"], choices=choices_from(options), progress=progress)
+    for note in imported.notes:
+        console.print(note)
+    return spec.but(test_sets=[*(test_set.pk for test_set in imported.test_sets), *spec.test_sets])

@@ -1,0 +1,20 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from apps.core.installation import require_same_key
+from evalplatform import command, supervisor
+from evalplatform.command import console, whole_number
+from evalplatform.signals import stop_signal
+
+
+class Command(command.Command):
+    help = "Run workers only. With PostgreSQL, any number of machines can."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--workers", type=whole_number(1), default=2, help="(default: %(default)s)")
+
+    def handle(self, workers: int, **_: Any) -> None:
+        require_same_key()
+        with stop_signal() as stop:
+            console.print("Waiting for work (Ctrl-C stops it)")
+            supervisor.supervise(workers, stop)

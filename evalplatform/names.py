@@ -1,0 +1,77 @@
+"""Finding what the command line calls by name or by URL."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from apps.augmentation.models import AugmentationSettings
+from apps.connections.endpoints import AgentSettings, ModelSettings
+from apps.connections.models import Agent, LanguageModel
+from apps.core.errors import InputError
+from apps.judging.judges.values import JudgeSettings
+from apps.judging.models import Rubric
+from apps.judging.rubrics import version_to_run
+from apps.runs.judges import choose_judge
+from apps.runs.spec import BUILTIN
+from apps.runs.starting import folder_named
+from apps.testsets.models import TestSet
+
+KINDS: dict[str, Any] = {
+    "test set": TestSet,
+    "agent": Agent,
+    "language model": LanguageModel,
+    "augmentation settings": AugmentationSettings,
+    "rubric": Rubric,
+}
+
+
+class Names:
+    """Looks names up in this installation's database."""
+
+    def ids(self, kind: str) -> dict[str, int]:
+        return dict(KINDS[kind].objects.values_list("name", "pk"))
+
+    def id_of(self, kind: str, name: str) -> int:
+        known = self.ids(kind)
+        alike = [pk for each, pk in known.items() if each.casefold() == name.casefold()]
+        if name in known or len(alike) == 1:
+            return known.get(name) or alike[0]
+        choices = "Choose from: " + ", ".join(list(known)[:20]) if known else "None is saved yet"
+        url = ", or give a URL that starts with http:// or https://" if kind in ("agent", "language model") else ""
+        raise InputError(f"No {kind} is named “{name}”. {choices}{url}.")
+
+    def all_sets(self) -> list[int]:
+        return list(self.ids("test set").values())
+
+    def folder(self, name: str) -> int:
+        return folder_named(name).pk
+
+    def rubric_version(self, name: str) -> int:
+        if Path(name).is_file():
+            from apps.judging.rubric_files import version_from_file
+
+            return version_from_file(Path(name)).pk
+        return version_to_run(Rubric.objects.get(pk=self.id_of("rubric", name))).pk
+
+
+def is_url(name: str) -> bool:
+    return "://" in name
+
+
+def agent_at(url: str | None, model: str) -> AgentSettings | None:
+    return AgentSettings(**_endpoint(url, model, "AGENT")) if url and is_url(url) else None
+
+
+def judge_from(name: str | None, model: str, trust: bool = False) -> JudgeSettings:
+    if name and is_url(name):
+        return JudgeSettings(kind="model", model=ModelSettings(**_endpoint(name, model, "JUDGE")), trusted=trust)
+    judge = choose_judge(name if name in (None, BUILTIN) else Names().id_of("language model", name or ""), trust)
+    if model and not judge.model:
+        raise InputError("--judge-model needs a model's URL or name in --judge.")
+    return judge.but(model=judge.model.but(model=model)) if model and judge.model else judge
+
+
+def _endpoint(url: str, model: str, role: str) -> dict[str, Any]:
+    variable = f"EVALPLATFORM_{role}_API_KEY"
+    validate_url(url)
+    return {"name": model or urlsplit(url).netloc, "url": url, "model": model, "key_variable": variable}

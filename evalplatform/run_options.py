@@ -1,0 +1,112 @@
+"""The flags that describe a run, and the run specification that they make."""
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import ValidationError
+
+from apps.core.errors import InputError
+from apps.judging.case import GoldenOptions
+from apps.runs.spec import BUILTIN, MAX_CONCURRENCY, MAX_REPEATS, Gate, RunSpec
+from evalplatform.command import whole_number
+from evalplatform.names import Names, is_url
+
+Options = dict[str, Any]
+
+
+def add_judge_options(parser: Any) -> None:
+    parser.add_argument(
+        "--judge", metavar="NAME|URL|builtin", help="a saved model, an OpenAI-compatible URL, or builtin"
+    )
+    parser.add_argument("--judge-model", metavar="M", default="", help="the model to ask for at that URL")
+
+
+def add_run_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("which questions").add_argument
+    add("--set", action="append", default=[], dest="sets", metavar="NAME", help="a stored test set (repeatable)")
+    add("--all", action="store_true", help="every stored test set")
+    add("--group", action="append", default=[], dest="groups", metavar="G", help="only this group (repeatable)")
+    add("--utterance", default="", metavar="TEXT", help="only questions that contain this")
+    add("--description", default="", metavar="TEXT", help="only questions whose description contains this")
+    add("--replay", type=int, metavar="RUN", help="assess that run's conversations again, with no agent calls")
+
+    add = parser.add_argument_group("the agent").add_argument
+    add("--agent", metavar="NAME|URL", help="without one, the files' actual answers are judged")
+    add("--agent-model", default="", metavar="M")
+    add("--agent-version", default="", metavar="TEXT", help="recorded with the run, such as a commit")
+    add("--var", action="append", default=[], type=_pair, metavar="KEY=VALUE", help="a variable (repeatable)")
+    add("--customer", metavar="NAME", help="the model that plays scenarios' customers (default: the judge)")
+    add("--augment", metavar="NAME", help="also run the variants of these augmentation settings")
+    add("--repeats", type=whole_number(1, MAX_REPEATS), default=1, metavar="N")
+    add("--concurrency", type=whole_number(1, MAX_CONCURRENCY), default=8, metavar="N", help="(default: %(default)s)")
+    add("--timeout", type=number(0.001, 3600), metavar="SECONDS", help="for one reply of the agent")
+    add("--spending-cap", type=number(1e-9), metavar="AMOUNT", help="stop, resumably, once this much is spent")
+
+    judging = parser.add_argument_group("judging")
+    add_judge_options(judging)
+    add = judging.add_argument
+    add("--trust-judge", action="store_true", help="skip the judge's exam; reports will say so")
+    add("--fresh", action="store_true", help="reuse no earlier judgement")
+    add("--rubric", metavar="NAME|FILE", help="in place of the sets' and questions' own")
+    add("--golden-field", action="append", default=[], metavar="NAME", help="compare it with golden dialogs")
+    add("--golden-wording", nargs="?", const=0.8, type=number(0, 1), metavar="0.8", help="compare their wording too")
+    add("--golden-ignore", default="", metavar="PATTERN", help="wording to leave out of that comparison")
+
+    add = parser.add_argument_group("the gate").add_argument
+    add("--min-pass-rate", type=number(0, 1), default=1, metavar="0.9", help="from 0 to 1 (default: %(default)s)")
+    add("--allow-unavailable", action="store_true")
+    add("--baseline", type=int, metavar="RUN", help="miss the gate on a real drop from that run, or a missing test")
+    add("--any-regression", action="store_true", help="with --baseline, miss it on any regressed test")
+
+    add = parser.add_argument_group("filing").add_argument
+    add("--folder", metavar="NAME", help="the output folder, made if needed")
+    add("--label", default="", metavar="TEXT")
+
+
+def spec_from(options: Options, names: Names) -> RunSpec:
+    """All but the files, so that a mistake in the flags is found before anything is imported."""
+
+    def named(kind: str, name: str | None) -> int | None:
+        return names.id_of(kind, name) if name and not is_url(name) else None
+
+    same = ["groups", "utterance", "description", "replay", "agent_model", "agent_version", "trust_judge", "fresh"]
+    same += ["repeats", "concurrency", "timeout", "spending_cap", "label"]
+    wording = options["golden_wording"]
+    try:
+        return RunSpec(
+            **{name: options[name] for name in same},
+            test_sets=names.all_sets() if options["all"] else [names.id_of("test set", n) for n in options["sets"]],
+            agent=named("agent", options["agent"]),
+            variables=dict(options["var"]),
+            customer=named("language model", options["customer"]),
+            augmentation=named("augmentation settings", options["augment"]),
+            judge=BUILTIN if options["judge"] == BUILTIN else named("language model", options["judge"]),
+            rubric_version=names.rubric_version(options["rubric"]) if options["rubric"] else None,
+            golden=GoldenOptions(
+                fields=options["golden_field"],
+                ignore=options["golden_ignore"],
+                **{} if wording is None else {"wording": True, "threshold": wording},
+            ),
+            folder=names.folder(options["folder"]) if options["folder"] else None,
+            gate=Gate(**{name: options[name] for name in Gate.model_fields}),
+        )
+    except ValidationError as invalid:
+        raise InputError(" ".join(f"--{error['loc'][0]}: {error['msg']}." for error in invalid.errors())) from invalid
+
+
+def number(least: float, most: float = math.inf) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not least <= float(text) <= most:
+            raise ArgumentTypeError(f"must be from {least:g} to {most:g}" if most < math.inf else "must be above 0")
+        return float(text)
+
+    return number
+
+
+def _pair(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not key or not equals:
+        raise ArgumentTypeError("must look like KEY=VALUE")
+    return key, value

@@ -1,0 +1,133 @@
+"""Starting, rerunning, judging again, replaying and deleting."""
+
+from itertools import count
+
+import pytest
+
+from apps.core.errors import InputError
+from apps.judging.checks.values import Check
+from apps.judging.models import Rubric
+from apps.judging.rubrics import SHIPPED
+from apps.judging.script import Turn
+from apps.judging.verdict import Override
+from apps.reports.gate import gate_counts, gate_misses
+from apps.runs.control import judge_again, rerun, retry_errors, run_again
+from apps.runs.counts import Counts
+from apps.runs.deleting import delete_runs
+from apps.runs.judges import choose_judge
+from apps.runs.models import Conversation, Judgement, JudgeScore, Result, Review, Run
+from apps.runs.settle import settle_again
+from apps.runs.spec import RunSpec
+from apps.runs.starting import start_run
+from apps.testsets.models import Question
+from apps.testsets.questions import save_question
+from tests.support.jobs import work_off_queue
+from tests.support.runs import content_of, make_agent, make_model, make_set, order_reply, orders, run_now, scoring
+from tests.support.servers import Response, completion
+
+pytestmark = pytest.mark.usefixtures("transactional_db")
+REBOOT = ("It froze.", "Please restart your computer")
+
+
+def worked_off(run):
+    work_off_queue()
+    return Run.objects.get(pk=run.pk)
+
+
+def test_filters_and_disabled_questions_narrow_a_run(serve):
+    items = [content_of(text).but(groups=[group]) for text, group in [("Ärger", "a"), ("ärger!", "b"), ("Other", "a")]]
+    test_set, agent = make_set(*items, "ärger, disabled"), make_agent(serve(lambda _: completion("Hi")))
+    Question.objects.filter(search__contains="disabled").update(enabled=False)
+    totals = [
+        run_now(test_set, agent, **only).counts.total for only in ({}, {"groups": ["a", "b"]}, {"utterance": "ÄRG"})
+    ]
+    assert totals == [3, 3, 2]
+    with pytest.raises(InputError, match="No enabled question"):
+        run_now(test_set, agent, groups=["b"], utterance="other")
+
+
+def test_without_an_agent_stored_answers_are_judged_and_a_missing_one_is_unavailable():
+    test_set = make_set(*orders(3), answers=["Order 1 arrives in 3 days.", "Order 2 arrives in 4 days."])
+    assert run_now(test_set).counts == Counts(passed=1, failed=1, unavailable=1)
+    with pytest.raises(InputError, match="Choose an agent"):
+        run_now(make_set(*orders(1)))
+
+
+def test_an_unapproved_rubric_makes_a_trial_which_misses_the_gate():
+    rubric = Rubric.objects.create(name="Draft")
+    rubric.versions.create(number=1, content=SHIPPED[0].but(name="Draft"))
+    run = run_now(make_set(("Q", "Fine."), answers=["Fine."], rubric=rubric))
+    assert (run.passed, gate_misses(run)) == (1, ["It is a trial: its rubric is not approved."])
+
+
+def test_retrying_errors_adds_attempts_and_the_gate_uses_them(serve):
+    calls = count()
+    server = serve(lambda request: order_reply(request) if next(calls) else Response("Oops", 500))
+    run = worked_off(retry_errors(run_now(make_set(*orders(3)), make_agent(server), concurrency=1), None))
+    assert (run.counts, run.passed_on_rerun, run.results.count(), gate_misses(run)) == (Counts(passed=3), 1, 4, [])
+
+
+def test_rerunning_until_green_does_not_meet_the_gate(serve):
+    fees = iter([50, 5])
+    run = run_now(
+        make_set(("Fee?", "The fee is $5.")), make_agent(serve(lambda _: completion(f"The fee is ${next(fees)}.")))
+    )
+    run = worked_off(rerun(run, run.results.all(), None))
+    assert (run.counts, gate_counts(run)) == (Counts(passed=1), Counts(failed=1))
+    assert gate_misses(run) == ["Nothing passed on a first attempt."]
+
+
+def test_judging_again_completes_a_run_without_the_agent_even_after_it_was_deleted(serve):
+    server = serve(lambda _: completion("Try rebooting your system"))
+    agent = make_agent(server)
+    run = run_now(make_set(REBOOT), agent)
+    assert run.counts == Counts(needs_judge=1)
+    agent.delete()
+    run = worked_off(judge_again(run, choose_judge(make_model(serve(scoring(8))).pk), None))
+    assert (run.status, run.counts, len(server.requests)) == (Run.Status.SUCCESS, Counts(passed=1), 1)
+    assert Judgement.objects.count() == 2
+
+
+def test_a_failed_new_judgement_leaves_the_complete_one_and_a_review_outlasts_both(serve):
+    run = run_now(make_set(REBOOT, answers=["Reboot."]), judge=make_model(serve(scoring(8))))
+    prose, strict = make_model(serve(lambda _: completion("Hmm."))), make_model(serve(scoring(1)))
+    assert worked_off(judge_again(run, choose_judge(prose.pk), None, everything=True)).passed == 1
+    Review.objects.create(result=run.results.get(), override=Override(passed=True))
+    result = worked_off(judge_again(run, choose_judge(strict.pk), None, everything=True)).results.get()
+    assert (result.get_verdict_display(), result.get_unreviewed_verdict_display(), result.score) == (
+        "Passed",
+        "Failed",
+        1,
+    )
+
+
+def test_a_review_carries_forward_only_to_an_identical_conversation(serve):
+    replies = iter(["Reboot.", "Reboot.", "Kick it."])
+    arguments = make_set(REBOOT), make_agent(serve(lambda _: completion(next(replies))))
+    result = run_now(*arguments).results.get()
+    Review.objects.create(result=result, override=Override(passed=True), evidence_digest=result.evidence_digest)
+    settle_again([result])
+    assert [run_now(*arguments).passed, run_now(*arguments).passed, Run.objects.earliest("pk").passed] == [1, 0, 1]
+    assert Review.objects.filter(carried=True).count() == 1
+
+
+def test_later_edits_never_change_a_run_but_a_replay_uses_them(serve):
+    server = serve(order_reply)
+    run = run_now(make_set(*orders(2)), make_agent(server))
+    edited, deleted = Question.objects.order_by("pk")
+    check = Check(operator="contains", value="sorry")
+    save_question(edited, content_of(Turn(utterance="Where is order 1?", checks=[check])), None)
+    deleted.delete()
+    settle_again(run.results.all())
+    replay = worked_off(start_run(RunSpec(replay=run.pk), None))
+    assert (worked_off(run).counts, replay.counts) == (Counts(passed=2), Counts(passed=1, failed=1))
+    assert (replay.source, len(server.requests)) == (Run.Source.REPLAY, 2)
+
+
+def test_running_again_is_a_new_run_and_deleting_one_leaves_the_other_whole(serve):
+    first = run_now(make_set(*orders(2)), make_agent(serve(order_reply)))
+    second = worked_off(run_again(first, None))
+    delete_runs([first], None)
+    assert list(Run.objects.all()) == [second]
+    work_off_queue()
+    assert [model.objects.count() for model in (Result, Conversation, Judgement, JudgeScore)] == [2] * 4
