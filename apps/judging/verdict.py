@@ -142,6 +142,9 @@ def _note(evidence: Evidence, part: Part, criterion: str) -> str:
     return next((score.note for score in opinion.scores if score.criterion == criterion), "") if opinion else ""
 
 
-def figure(score: Decimal | None) -> str:
+def figure(score: Decimal | float | None) -> str:
     """A score for people to read. It is cut, never rounded up, so that 3.999 does not look like the 4 it missed."""
-    return "" if score is None else f"{score.quantize(Decimal('0.01'), ROUND_DOWN).normalize():f}"
+    if score is None:
+        return ""
+    exact = score if isinstance(score, Decimal) else Decimal(f"{score:.9f}")
+    return f"{exact.quantize(Decimal('0.01'), ROUND_DOWN).normalize():f}"

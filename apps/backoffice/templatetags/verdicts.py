@@ -1,0 +1,66 @@
+"""Verdicts, statuses and figures, shown the same on every page: `{% load verdicts %}`."""
+
+from datetime import timedelta
+from decimal import Decimal
+from typing import Any
+
+from django import template
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from apps.backoffice.templatetags.ui import badge
+from apps.core import figures
+from apps.judging.verdict import Verdict, figure
+from apps.runs import counts
+from apps.runs.models import Run
+
+register = template.Library()
+register.filter("percent", counts.percent)
+register.filter("money", figures.money)
+
+VERDICTS = {
+    Verdict.FAILED: ("red", "cancel"),
+    Verdict.ERROR: ("red", "error"),
+    Verdict.NEEDS_JUDGE: ("blue", "gavel"),
+    Verdict.UNAVAILABLE: ("grey", "do_not_disturb_on"),
+    Verdict.PASSED: ("green", "check_circle"),
+}
+STATUSES = {
+    Run.Status.PENDING: ("grey", "schedule"),
+    Run.Status.STARTED: ("blue", "play_circle"),
+    Run.Status.REVOKED: ("grey", "block"),
+    Run.Status.SUCCESS: ("green", "task_alt"),
+    Run.Status.FAILURE: ("red", "error"),
+}
+
+
+@register.simple_tag
+def verdict_badge(result: Any) -> SafeString:
+    """For a Result, or anything else with a `verdict`, or a bare verdict."""
+    verdict = getattr(result, "verdict", result)
+    if verdict is None:
+        return badge("Not run", "grey", "schedule")
+    if getattr(result, "borderline", False):
+        return badge("Passed, borderline", "yellow")
+    return badge(Verdict(verdict).label, *VERDICTS[verdict])
+
+
+@register.simple_tag
+def status_badge(run: Run) -> SafeString:
+    return badge(run.get_status_display(), *STATUSES[Run.Status(run.status)])
+
+
+@register.simple_tag
+def rate(of: counts.Counts) -> SafeString:
+    """A pass rate never stands without its counts."""
+    return format_html('<strong>{}</strong> <span class="ui-muted">{}</span>', of.rate_text, of.others_text)
+
+
+@register.filter
+def seconds(value: float | timedelta | None) -> str:
+    return figures.duration(value.total_seconds() if isinstance(value, timedelta) else value)
+
+
+@register.filter
+def score(value: float | Decimal | None) -> str:
+    return figure(value)
