@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from apps.core.errors import InputError
 from apps.judging.checks.fields import as_text, name_key
-from apps.judging.facts import canonical
+from apps.judging.facts import canonical, with_digits
 
 TYPOGRAPHY = str.maketrans("‘’“”\u00a0\u202f", "''\"\"  ")
 NOT_JSON = object()
@@ -103,9 +103,15 @@ def contains(found: JsonValue, typed: str, any_case: bool = False) -> bool:
 
 def heard_at(speech: str, typed: str) -> int | None:
     """Where the typed words are in speech, in their spoken or written form. “Five” is not in “twenty-five”."""
-    if not (words := canonical(typed)):
-        return None
-    before = r"(?<![\d.:-])" if words[0].isdigit() else ""
-    after = r"(?![.:]?\d)" if words[-1].isdigit() else ""
-    found = re.search(before + re.escape(words) + after, canonical(speech))
-    return found.start() if found else None
+    # The canonical form joins a number to its unit or month, so a part of one is looked for in plain digits.
+    for form in (canonical, in_digits):
+        if words := form(typed):
+            before = r"(?<![\d.:-])" if words[0].isdigit() else ""
+            after = r"(?![.:]?\d)" if words[-1].isdigit() else ""
+            if found := re.search(before + re.escape(words) + after, form(speech)):
+                return found.start()
+    return None
+
+
+def in_digits(text: str) -> str:
+    return with_digits(plain(text, any_case=True)).strip()

@@ -14,8 +14,8 @@ from apps.judging.checks.fields import as_text, name_key
 from apps.judging.checks.matching import listed, pairs
 from apps.judging.checks.patterns import compile_pattern, occurs
 from apps.judging.checks.values import Check
-from apps.judging.facts import canonical
 from apps.judging.checks.wording import DEFAULT_SIMILARITY, wording_difference
+from apps.judging.facts import canonical, with_digits
 
 SUBJECTS = {"answer": "The answer", "field": "A field", "path": "The path of tools and nodes", "speed": "Speed"}
 
@@ -67,7 +67,8 @@ def starts_with(found: JsonValue, check: Check) -> bool:
 
 
 def matches(found: JsonValue, check: Check) -> bool:
-    return occurs(check.value, as_text(found)) or (isinstance(found, Speech) and occurs(check.value, canonical(found)))
+    forms = [found, with_digits(found)] if isinstance(found, Speech) else [as_text(found)]
+    return any(occurs(check.value, form) for form in forms)
 
 
 def is_similar(found: JsonValue, check: Check) -> bool:

@@ -3,9 +3,9 @@
 import re
 
 from apps.judging.facts.negation import polarity, words
-from apps.judging.facts.reading import MARKS, MONTHS, Fact, Token, read
+from apps.judging.facts.reading import MARKS, MONTHS, WEEKDAYS, Fact, Token, read
 
-DAYS = words("monday tuesday wednesday thursday friday saturday sunday yesterday tomorrow") | set(MONTHS) - {"may"}
+DAYS = WEEKDAYS | {"yesterday", "tomorrow"} | set(MONTHS) - {"may"}
 # Ways to say “not” that are no negation in themselves: “I can't find it” may become “I lost it”.
 IMPLIED = words(
     """lost missing misplaced forgot forgotten fail fails failed failing trouble struggling difficulty stopped broken

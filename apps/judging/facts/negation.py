@@ -16,10 +16,10 @@ NEGATIONS = words(
 )
 # A prefix negates only some words: “unlocked”, but not “until”, “invoice” or “discount”.
 PREFIXED = {
-    "un": """able acceptable affected answered applied approved assigned authorised authorized available aware block
-        blocked cancelled changed claimed clear common confirmed covered delivered done employed enrolled expected
-        expired fair freeze frozen happy healthy helpful install installed insured known lawful like likely limited link
-        linked lock locked locking locks necessary opened paid plug plugged protected published qualified read
+    "un": """able acceptable affected answered applied approved assigned authorised authorized available aware
+        block blocked changed claimed clear common confirmed covered delivered done employed enrolled expected
+        expired fair freeze frozen happy healthy helpful install installed insured known lawful like likely limited
+        link linked lock locked locking locks necessary opened paid plug plugged protected published qualified read
         recognised recognized registered reachable resolved restricted safe satisfied secured sent shipped signed
         subscribe subscribed successful successfully suitable supported sure true usable used verified wanted willing
         worn damaged""",
@@ -44,20 +44,18 @@ def polarity(tokens: Sequence[Token]) -> tuple[list[Token], list[str]]:
     rest: list[Token] = []
     found: list[str] = []
     for token, following in zip(tokens, [*tokens[1:], "."], strict=False):
-        if not isinstance(token, str):
-            rest.append(token)
-        elif token in POSITIVES:
-            rest.append(POSITIVES[token])
+        if isinstance(token, str) and is_negation(token, following):
             found.append(token)
-        elif token in NEGATIONS and not is_idiom(token, following):
-            found.append(token)
+            rest += [POSITIVES[token]] if token in POSITIVES else []
         else:
             rest.append(token)
     return rest, found
 
 
-def is_idiom(word: str, following: Token) -> bool:
+def is_negation(word: str, following: Token) -> bool:
     """“No, …” answers a question and “not only” adds something: neither denies what follows."""
     if word == "no":
-        return following in MARKS or following in ("problem", "worries", "thanks", "thank")
-    return word == "not" and following in ("only", "hesitate", "worry")
+        return following not in MARKS and following not in ("problem", "worries", "thanks", "thank")
+    if word == "not":
+        return following not in ("only", "hesitate", "worry")
+    return word in NEGATIONS or word in POSITIVES

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Context, Decimal
 from functools import lru_cache
 
@@ -11,6 +11,7 @@ from apps.judging.facts.units import CURRENCIES, UNITS
 
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 MONTH_NUMBERS = {name[:end]: number for number, name in enumerate(MONTHS, 1) for end in (3, None)} | {"sept": 9}
+WEEKDAYS = frozenset(["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"])
 MARKS = frozenset(".,;:!?()—")
 EXACT = Context(prec=100)
 
@@ -45,10 +46,13 @@ CONTRACTIONS = {"can't": "can not", "cannot": "can not", "won't": "will not", "s
     "'ll": " will",
     "'m": " am",
     "'d": " would",
-    **{f"{word}'s": f"{word} is" for word in ("it", "that", "there", "here", "what", "who", "where", "he", "she")},
+    **{
+        f"{word}'s": f"{word} is"
+        for word in ("it", "that", "there", "here", "what", "who", "where", "when", "how", "he", "she")
+    },
 }
 CONTRACTION = re.compile(
-    r"\b(?:can't|cannot|won't|shan't|(?:it|that|t?here|what|who|where|s?he)'s)\b|(?<=[a-z])(?:n't|'re|'ve|'ll|'m|'d)\b"
+    r"\b(?:can't|cannot|won't|shan't|(?:it|that|t?here|what|who|where|when|how|s?he)'s)\b|(?<=[a-z])(?:n't|'re|'ve|'ll|'m|'d)\b"
 )
 NO_APOSTROPHE = re.compile(r"\b(ca|wo|do|does|did|is|are|was|were|has|have|had|could|would|should)nt\b")
 
@@ -59,12 +63,14 @@ MERIDIEM = r"[ap](?:\.[ ]?m\.(?=[ ]*[,;:!?)-]|[ ](?:to|and|on|until)\b)|\.?[ ]?m
 TOKEN = re.compile(
     rf"""(?P<word>(?!(?:{MONTH}|usd|eur|gbp|jpy|inr|cad|aud|chf|minus|negative|noon|midnight)\b)[a-z]++
         (?=[ \n,;!?)"]|\Z|\.(?:\s|\Z)))
+    |(?P<range>(?:(?<=[\d%])|(?<=[\d ][ap]m))(?:-|[ ]-[ ])(?=[$€£]?\d))
     |(?P<address>https?://[^\s<>"()\[\]]*[^\s<>"()\[\].,;:!?']
         |(?<![\w.+-])[\w.+-]{{1,64}}+@[\w-]++(?:\.[\w-]++)++)
     |(?P<iso>\d{{4}}-(?:1[0-2]|0?[1-9])-{DAY}{END})
     |(?P<slashed>\d\d?(?P<slash>[/.-])\d\d?(?P=slash)(?:\d{{4}}|(?<=/)\d\d){END})
     |(?P<date>(?:(?P<day>{DAY})(?:st|nd|rd|th)?[ ](?:of[ ])?(?P<month>{MONTH})\b(?![ ](?:be|not|have)\b)
-        |(?P<first_month>{MONTH})\.?[ ](?:(?:the[ ])?(?P<last_day>{DAY})(?:st|nd|rd|th)?{END}|(?=(?:of[ ])?\d{{4}}{END})))
+        |(?P<first_month>{MONTH})\.?[ ](?:(?:the[ ])?(?P<last_day>{DAY})(?:st|nd|rd|th)?{END}
+            |(?=(?:of[ ])?\d{{4}}{END})))
         (?:,?[ ]?(?:of[ ])?(?P<year>[12]\d{{3}}){END})?)
     |(?P<time>(?P<hour>2[0-4]|[01]?\d)(?:[:.](?P<minute>[0-5]\d))?(?:[ ]o'clock)?[ ]?(?P<meridiem>{MERIDIEM})
         |(?P<clock>2[0-4]|[01]?\d)(?::(?P<clock_minute>[0-5]\d){END}|[ ]o'clock)|(?:12[ ])?(?:noon|midnight)\b)
@@ -75,7 +81,8 @@ TOKEN = re.compile(
         (?:[ -]?(?P<unit>{either(UNITS)})(?:(?<![a-z])|(?![a-z]))(?!(?<=[$€£¥₹])\d)
             (?:(?<=[rso])[ ](?:and[ ])?(?P<cents>\d\d?)[ ]cents?\b)?|(?![a-z0-9])))
     |(?P<id>(?:[a-z]{{1,4}}-(?=\d{{3}}))?[a-z]*+\d[a-z0-9]*+(?:[-.][a-z]*+\d[a-z0-9]*+)*+)
-    |(?P<other>[a-z]++(?:'[a-z]++)?|[^\W\d_]|[^\w\s"'*`\#_“”«»\[\]|•-]|\n|(?<=[ ])-(?=[ ]))""",
+    |(?P<other>[a-z]++(?:'[a-z]++)?|[^\W\d_]|[^\w\s"'*`\#_“”«»\[\]|•-]|\n|(?<=[ ])-(?=[ ])
+        |(?<=\b[a-z])[\#-](?!\w))""",
     re.VERBOSE,
 )
 
@@ -96,8 +103,13 @@ def read(text: str) -> list[Token]:
     end = -1
     for match in TOKEN.finditer(folded(text)):
         kind, found = match.lastgroup, match[0]
-        if kind not in ("word", "other"):
+        if kind == "word" and match.start() != end:
+            tokens.append(found)
+        elif kind == "range":
+            tokens.append("to")
+        elif kind not in ("word", "other"):
             tokens.append(READERS[kind or ""](match))
+            share_unit(tokens)
         elif match.start() == end and in_word(found):
             tokens[-1] = f"{tokens[-1]}{found}"
         else:
@@ -106,6 +118,15 @@ def read(text: str) -> list[Token]:
     return tokens
 
 
+def share_unit(tokens: list[Token]) -> None:
+    """In “3 to 5 days” the 3 is days too."""
+    match tokens[-3:]:
+        case [Fact("number", _, "") as low, "to", Fact("number") as high] if high.unit not in ("", "th"):
+            if (whole := TOKEN.fullmatch(DIGITS.sub(low.text, high.text, count=1))) and whole["number"]:
+                tokens[-3] = replace(read_number(whole), text=low.text)
+
+
+DIGITS = re.compile(r"\d[\d.,]*")
 SIGNS = {"\n": ".", "-": "—", "&": "and"}
 
 
@@ -186,7 +207,7 @@ READERS = {
     "slashed": read_slashed_date,
     "date": read_date,
     "time": read_time,
-    "phone": lambda match: Fact("number", re.sub(r"\D", "", match[0]), "", match[0], certain=False),
+    "phone": lambda match: Fact("phone", re.sub(r"\D", "", match[0]), "", match[0]),
     "number": read_number,
     "id": lambda match: Fact("id", match[0].replace("-", ""), "", match[0]),
 }

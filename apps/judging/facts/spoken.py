@@ -1,6 +1,7 @@
 """English number words, turned into digits."""
 
 import re
+from collections.abc import Iterable
 
 SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 ORDINAL = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth"
@@ -19,9 +20,9 @@ VALUES = CARDINALS | ORDINALS | {"oh": 0}
 STARTERS = frozenset([*CARDINALS, *ORDINALS, *SCALES, "half"])
 
 
-def either(words: object) -> str:
+def either(words: Iterable[str]) -> str:
     """A pattern for any of the words, longest first."""
-    return "(?:" + "|".join(map(re.escape, sorted(words, key=len, reverse=True))) + ")"  # type: ignore[call-overload]
+    return "(?:" + "|".join(map(re.escape, sorted(words, key=len, reverse=True))) + ")"
 
 
 CARDINAL, SCALE, DIGIT = either(CARDINALS), either(SCALES), either([*list(CARDINALS)[:10], "oh"])

@@ -1,0 +1,136 @@
+"""Expected answers that are whole sentences: said again, or said again with a number or a negation changed."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+from apps.judging.facts.conflicts import conflict, gives
+from apps.judging.facts.negation import POSITIVES, is_negation
+from apps.judging.facts.reading import Fact, Token
+from apps.judging.judges.builtin import vocabulary as english
+from apps.judging.judges.builtin.sentences import (
+    PAUSES,
+    Decision,
+    Sentence,
+    content,
+    differs,
+    has_rival,
+    is_english,
+    is_follow_up,
+    stem,
+)
+
+UNSAID = PAUSES | {"the", "please", "do", "does"}
+OPEN = english.HEDGES | {"why", "if"}  # “check if it is locked” is “check if it is not locked”
+SLOT = "<fact>"
+JOINERS = frozenset([SLOT, "and", "or", "plus", "by", "times", "x", "+", "×", "/"])
+
+
+@dataclass(slots=True)
+class Claim:
+    """A sentence taken apart: its words with a slot for each fact, the facts, and where it is negated."""
+
+    frame: tuple[Token, ...]
+    facts: list[Fact]
+    denials: dict[int, str]
+    lead: Token  # an opening “Yes,” or “No,”
+    asks: bool
+
+    @classmethod
+    def of(cls, sentence: Sentence) -> "Claim":
+        tokens = sentence.tokens
+        lead = tokens[0] if len(tokens) > 2 and tokens[0] in ("yes", "no") and tokens[1] in PAUSES else ""
+        frame: list[Token] = []
+        facts, denials = [], {}
+        for token, following in zip(tokens[bool(lead) :], [*tokens[bool(lead) + 1 :], "."], strict=True):
+            if isinstance(token, Fact):
+                frame.append(SLOT)
+                facts.append(token)
+            elif token in UNSAID and not (token in PAUSES and len(frame) in denials):
+                continue
+            elif is_negation(token, following) and len(frame) not in denials:
+                denials[len(frame)] = token
+                frame += [POSITIVES[token]] if token in POSITIVES else []
+            else:
+                frame.append("a" if token == "an" else token)
+        return cls(tuple(frame), facts, denials, lead, sentence.asks)
+
+    @property
+    def outline(self) -> tuple[object, ...]:
+        """The same whatever the facts and negations: “ships” is “does not ship”."""
+        return (self.asks, *map(stem, self.frame))
+
+    def repeats(self, expected: "Claim") -> bool:
+        return (
+            self.frame == expected.frame
+            and all(map(gives, self.facts, expected.facts))
+            and plainly(self.denials) == plainly(expected.denials)
+            and self.asks == expected.asks
+            and {self.lead, expected.lead} != {"yes", "no"}
+        )
+
+
+def plainly(denials: dict[int, str]) -> dict[int, str]:
+    """“Unavailable” is “not available”, though “never” is not “not”."""
+    return {place: "not" if word in POSITIVES and is_adjective(word) else word for place, word in denials.items()}
+
+
+def is_adjective(word: str) -> bool:
+    """To unlock is more than not to lock."""
+    return word.endswith(("able", "ible", "id", "ive", "ect", "orted"))
+
+
+def compare_statements(question: list[Token], expected: list[Sentence], reply: list[Sentence]) -> Decision | None:
+    wanted, said = [Claim.of(sentence) for sentence in expected], [Claim.of(one) for one in reply[: len(expected)]]
+    if len(said) < len(wanted):
+        return None
+    further, given = reply[len(expected) :], set(question)
+    facts = [fact for claim in wanted for fact in claim.facts]
+    subject = content(token for sentence in expected for token in sentence.tokens)
+    if any(not is_follow_up(one) or 2 * len(content(one.tokens) & subject) >= len(subject) for one in further):
+        return None
+    if has_rival((fact for one in further for fact in one.facts), facts, given):
+        return None
+    changed = [(one, other) for one, other in zip(wanted, said, strict=True) if not other.repeats(one)]
+    if not changed:
+        return Decision(True, "the reply makes the expected statement")
+    if len(changed) > 1 or changed[0][0].outline != changed[0][1].outline:
+        return None
+    if any(english.ADDITIONS.intersection(one.tokens) or set(one.facts) & set(facts) for one in further):
+        return None
+    return contradiction(*changed[0])
+
+
+def contradiction(expected: Claim, said: Claim) -> Decision | None:
+    if all(map(gives, said.facts, expected.facts)):
+        return changed_negation(expected, said)
+    if plainly(said.denials) != plainly(expected.denials) or english.APPROXIMATE.intersection(expected.frame):
+        return None
+    pairs = [(one, other) for one, other in zip(expected.facts, said.facts, strict=True) if not gives(other, one)]
+    if not all(conflict(one, other) for one, other in pairs):
+        return None
+    # Two changes may cancel out, as in “2 for $30” and “1 for $15”, and a list may come in any order.
+    swapped = Counter(expected.facts) == Counter(said.facts) and not is_list(expected.frame)
+    if len(pairs) == 1 or swapped or (len(pairs) == 2 and is_range(expected)):
+        return differs(pairs[0][1], pairs[0][0])
+    return None
+
+
+def is_list(frame: tuple[Token, ...]) -> bool:
+    return any(second == SLOT and first in JOINERS for first, second in pairwise(frame))
+
+
+def is_range(claim: Claim) -> bool:
+    return len(claim.facts) == 2 and claim.frame[claim.frame.index(SLOT) :][:3] == (SLOT, "to", SLOT)
+
+
+def changed_negation(expected: Claim, said: Claim) -> Decision | None:
+    places = expected.denials.keys() ^ said.denials.keys()
+    if len(places) != 1 or expected.asks or OPEN.intersection(expected.frame):
+        return None
+    place = places.pop()
+    if (expected.denials | said.denials)[place] == "no" and not is_english(list(expected.frame)):
+        return None  # in Portuguese it means “in the”
+    if place in said.denials:
+        return Decision(False, f"the reply negates the expected statement with “{said.denials[place]}”")
+    return Decision(False, f"the reply makes the expected statement without its negation “{expected.denials[place]}”")

@@ -1,0 +1,81 @@
+"""A language model as the judge: one call for each brief, however many criteria it has."""
+
+import math
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from apps.connections.model_client import ModelClient
+from apps.connections.transcript import Problem
+from apps.core.text import clip, storable
+from apps.judging.criteria import Scale
+from apps.judging.judges import prompt
+from apps.judging.judges.values import Brief, Opinion, Score
+
+MAX_INPUT = 400_000  # characters: about what a context of 128,000 tokens holds
+MAX_NOTE = 2000
+MAX_CLAIMS = 20
+
+
+class ModelJudge:
+    def __init__(self, client: ModelClient) -> None:
+        self.client = client
+
+    async def judge(self, brief: Brief) -> Opinion:
+        criteria = tuple((criterion.name, criterion.description, criterion.scale) for criterion in brief.criteria)
+        system, user = prompt.instructions(criteria, brief.whole, brief.spoken), prompt.record(brief)
+        if (length := len(system) + len(user)) > MAX_INPUT:
+            return Opinion(problem=too_long(length))
+        answer = await self.client.ask(system, user, prompt.schema(criteria), partial(read_opinion, criteria))
+        opinion = answer.value or Opinion(problem=answer.problem)
+        return opinion.but(raw=answer.raw, usage=answer.usage)
+
+
+def too_long(length: int) -> Problem:
+    return Problem(
+        cause="The conversation is too long for the judge",
+        detail=f"It has {length:,} characters with its context, and the limit is {MAX_INPUT:,}. Review it yourself.",
+    )
+
+
+def read_opinion(criteria: prompt.Criteria, reply: Any) -> Opinion:
+    """Raises ValueError, so that the model is asked again."""
+    if not isinstance(reply, dict):
+        raise ValueError("The reply must be a JSON object.")
+    summary = text(reply.get("summary"))
+    undecided, claims = reply.get("cannot_decide") or False, reply.get("unsupported_claims") or []
+    if not isinstance(undecided, bool) or not isinstance(claims, list):
+        raise ValueError("cannot_decide must be true or false, and unsupported_claims a list.")
+    if undecided:
+        detail = f"{summary} Review it yourself, or judge again with another model.".strip()
+        return Opinion(summary=summary, problem=Problem(cause="The judge could not decide", detail=detail))
+    scores = [
+        read_score(key, reply.get(key), name, scale)
+        for key, (name, _, scale) in zip(prompt.keys(criteria), criteria, strict=True)
+    ]
+    return Opinion(
+        scores=scores, summary=summary, unsupported_claims=list(filter(None, map(text, claims)))[:MAX_CLAIMS]
+    )
+
+
+def read_score(key: str, entry: Any, name: str, scale: Scale) -> Score:
+    given = entry.get("score") if isinstance(entry, dict) else None
+    if given is None:
+        raise ValueError(f"The score of {key} is missing.")
+    if (value := number(given)) is None or not scale.bottom <= value <= scale.top:
+        shown = clip(repr(given), 40)
+        raise ValueError(f"The score of {key} is {shown}, and must be a number from {scale.bottom} to {scale.top}.")
+    return Score(criterion=name, scale=scale, value=value, note=text(entry.get("note")))
+
+
+def number(given: Any) -> Decimal | None:
+    """The text “8” can only mean 8. True, NaN, “8/10” and “high” are no scores."""
+    if isinstance(given, str):
+        return Decimal(given) if given.isascii() and given.replace(".", "", 1).isdigit() else None
+    if isinstance(given, bool) or not isinstance(given, int | float):
+        return None
+    return Decimal(str(given)) if isinstance(given, int) or math.isfinite(given) else None
+
+
+def text(given: Any) -> str:
+    return clip(storable(given).strip(), MAX_NOTE) if isinstance(given, str) else ""
