@@ -20,7 +20,7 @@ NO_ANSWER = "(none recorded)"
 def tidy(text: str) -> str:
     """The same text, however its file ended lines or padded cells."""
     text = text.strip()
-    return text if text.isprintable() else storable(text.replace("\r\n", "\n").replace("\r", "\n"))
+    return text if text.isprintable() else storable(text.rstrip("\0").replace("\r\n", "\n").replace("\r", "\n")).strip()
 
 
 def structure(text: str) -> Any:

@@ -1,4 +1,4 @@
-"""How to read a file: the one description that the command line, the preview and the API all fill in."""
+"""How to read a file and where to put it: what the command line, the preview and the API all fill in."""
 
 from enum import StrEnum
 
@@ -66,6 +66,15 @@ class Choices(SheetChoices):
     delimiter: str | None = Field(None, pattern=r'^[^"\r\n ]$')
     skip_bad_rows: bool = Field(False, description="Take the good rows. By default an import is all or nothing.")
     skip_duplicates: bool = Field(False, description="Leave out a row that repeats an earlier one exactly.")
+
+
+class Destination(Value):
+    """By default each file becomes the test set named after it, which then holds exactly the file's rows."""
+
+    loose: bool = Field(False, description="Put the questions in no test set.")
+    set_name: str = Field("", max_length=200, description="Put all files in this set, which is made if need be.")
+    use_case: str = Field("", max_length=200)
+    replace: bool = Field(False, description="Take out of the named set the questions that the files do not have.")
 
 
 GUESSED = Choices()

@@ -70,6 +70,11 @@ def export_job(progress: Progress, kind: str, set_ids: list[int]) -> Finished:
     return Finished(f"Exported {counted(count, 'question')}.", file=name)
 
 
+def count_questions(test_sets: Sequence[TestSet]) -> int:
+    listed = Membership.objects.filter(test_set__in=test_sets).values("question").distinct()
+    return listed.count() if test_sets else Question.objects.count()
+
+
 def file_name(kind: Format, test_sets: Sequence[TestSet]) -> str:
     name = slugify(test_sets[0].name, allow_unicode=True)[:50] if len(test_sets) == 1 else ""
     return f"{name or ('test-sets' if kind is Format.ZIP else 'questions')}.{kind}"
@@ -84,7 +89,7 @@ class Selection:
 
     def __init__(self, test_sets: Sequence[TestSet], progress: Progress, whole: bool) -> None:
         self.test_sets, self.progress, self.whole = test_sets, progress, whole
-        self.total = Question.objects.filter(**{"test_sets__in": test_sets} if test_sets else {}).distinct().count()
+        self.total = count_questions(test_sets)
         self.seen: set[int] = set()
         self.rubrics: set[str | None] = set()
 

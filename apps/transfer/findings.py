@@ -3,8 +3,6 @@ from dataclasses import dataclass
 
 from apps.core.errors import InputError
 
-LISTED = 20
-
 
 @dataclass(frozen=True, slots=True)
 class Place:
@@ -33,6 +31,6 @@ class Refused(InputError):
         super().__init__("\n".join(listed(problems)))
 
 
-def listed(findings: Sequence[Finding], prefix: str = "") -> list[str]:
-    more = len(findings) - LISTED
-    return [f"{prefix}{found}" for found in findings[:LISTED]] + ([f"…and {more:,} more."] if more > 0 else [])
+def listed(findings: Sequence[Finding], prefix: str = "", most: int = 20) -> list[str]:
+    more = len(findings) - most
+    return [f"{prefix}{found}" for found in findings[:most]] + ([f"…and {more:,} more."] if more > 0 else [])

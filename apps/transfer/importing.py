@@ -15,9 +15,9 @@ from apps.accounts.models import User
 from apps.core.errors import InputError
 from apps.core.progress import Progress, silent
 from apps.testsets.models import Membership, Question, TestSet
-from apps.transfer.choices import GUESSED, Choices
+from apps.transfer.choices import GUESSED, Choices, Destination
 from apps.transfer.findings import Refused, listed
-from apps.transfer.planning import Destination, Plan, make_plan
+from apps.transfer.planning import Plan, make_plan
 from apps.transfer.reading import Reading, Source, read
 from apps.transfer.storing import store_contents, store_plan
 from apps.transfer.unbundling import store_extras

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
+from apps.transfer import vocabulary
 from apps.transfer.cells import tidy
 from apps.transfer.choices import Meaning, SheetChoices
-from apps.transfer.headers import HEADER_WITHIN, Column, find_columns, header_score, named, recognise
+from apps.transfer.headers import HEADER_WITHIN, Column, find_columns, folded, header_score, named, recognise, words
 from apps.transfer.readers.sheets import WHOLE_ROW, Sheet, letter
 from apps.transfer.writing import CUT, unguarded
 
+TOTAL = words(vocabulary.TOTAL)
 IDENTIFIER = re.compile(r"[a-z_]{1,30}")
 
 
@@ -30,8 +32,11 @@ class Layout:
     def __init__(self, sheet: Sheet, choices: SheetChoices) -> None:
         self.sheet = sheet
         self.header_row = _guess_header_row(sheet, choices) if choices.header_row is None else choices.header_row
+        self.last_row = max(sheet.rows, default=0)
         self.header = sheet.rows.get(self.header_row, [])
-        headers = [tidy(cell) for cell in self.header]
+        # Only our own CSV files are known to put an apostrophe before a formula sign.
+        self.is_guarded = sheet.delimited and any(recognise(cell)[0] is Meaning.ID for cell in self.header)
+        headers = self._cells(self.header)
         self.named_width = max((index + 1 for index, header in enumerate(headers) if header), default=0)
         width = self.full_length if sheet.delimited else max(map(len, sheet.rows.values()), default=0)
         self.columns = find_columns(headers + [""] * (width - len(headers)), choices.columns)
@@ -50,14 +55,15 @@ class Layout:
 
     def rows(self) -> Iterator[Row]:
         """Every row but the header, each either good, skipped or with a problem."""
-        # Only our own CSV files are known to put an apostrophe before a formula sign.
-        own = self.sheet.delimited and self.having(Meaning.ID)
         width = len(self.columns)
         for number, raw in self.sheet.rows.items():
             if number != self.header_row:
-                cells = [tidy(cell) for cell in (map(unguarded, raw) if own else raw)] + [""] * (width - len(raw))
+                cells = self._cells(raw) + [""] * (width - len(raw))
                 skipped = self._reason_to_skip(number, raw)
                 yield Row(number, cells, "" if skipped else self._problem(number, raw), skipped)
+
+    def _cells(self, raw: list[str]) -> list[str]:
+        return list(map(tidy, map(unguarded, raw) if self.is_guarded else raw))
 
     def _reason_to_skip(self, number: int, raw: list[str]) -> str:
         if number < self.header_row:
@@ -66,7 +72,12 @@ class Layout:
             return "It repeats the header."
         if (span := self.sheet.banners.get(number)) and sum(map(bool, self.header[span.start : span.stop])) > 1:
             return "It is a heading across the table."
+        if number == self.last_row and _is_total(raw) and not self._expects(raw):
+            return "It is a row of totals."
         return ""
+
+    def _expects(self, raw: list[str]) -> bool:
+        return any(raw[column.index : column.index + 1] not in ([], [""]) for column in self.having(Meaning.EXPECTED))
 
     def _problem(self, number: int, raw: list[str]) -> str:
         for index, flaw in self.sheet.flaws.get(number, {}).items():
@@ -107,6 +118,11 @@ def _guess_header_row(sheet: Sheet, choices: SheetChoices) -> int:
         return asks or chosen > 0, score if asks or chosen or score > 1 else 0, min(sum(map(bool, row)), 2)
 
     return max(islice(sheet.rows, HEADER_WITHIN), key=merit, default=0)
+
+
+def _is_total(row: list[str]) -> bool:
+    label, *figures = [cell for cell in row if cell] or [""]
+    return folded(label) in TOTAL and bool(figures) and all(folded(cell).isdecimal() for cell in figures)
 
 
 def _is_second_header(row: list[str], header: list[str]) -> bool:

@@ -166,7 +166,8 @@ def _pair(
     drafts: Sequence[Draft], found: list[Entry | None], entries: Iterable[Entry], key: Callable[[str, Content], object]
 ) -> None:
     """Among those not yet paired, the n-th row with a key gets the n-th question with that key."""
-    paired, waiting = set(found), defaultdict(deque[Entry])
+    paired = set(found)
+    waiting: dict[object, deque[Entry]] = defaultdict(deque)
     for entry in entries:
         if entry not in paired:
             waiting[key(entry.uid, entry.content)].append(entry)

@@ -6,27 +6,16 @@ from dataclasses import dataclass, field
 from itertools import count, islice
 from pathlib import PurePath
 
-from pydantic import Field
-
 from apps.connections.transcript import Transcript
 from apps.core.text import counted
-from apps.core.values import Value, digest
+from apps.core.values import digest
 from apps.testsets.models import TestSet
 from apps.transfer.bundle import BundledSet
-from apps.transfer.choices import Meaning
+from apps.transfer.choices import Destination, Meaning
 from apps.transfer.drafts import Draft
 from apps.transfer.matching import Entry, Library, Match, Members, Status
 from apps.transfer.models import FileSet
 from apps.transfer.reading import Reading
-
-
-class Destination(Value):
-    """By default each file becomes the test set named after it, which then holds exactly the file's rows."""
-
-    loose: bool = Field(False, description="Put the questions in no test set.")
-    set_name: str = Field("", max_length=200, description="Put all files in this set, which is made if need be.")
-    use_case: str = Field("", max_length=200)
-    replace: bool = Field(False, description="Take out of the named set the questions that the files do not have.")
 
 
 @dataclass
@@ -64,6 +53,10 @@ class Plan:
         }
 
     @property
+    def total(self) -> int:
+        return sum(len(target.matches) for target in self.targets)
+
+    @property
     def test_sets(self) -> list[TestSet]:
         return [target.before.test_set for target in self.targets if target.before.test_set]
 
@@ -71,7 +64,7 @@ class Plan:
     def summary(self) -> str:
         names = ", ".join(f"“{test_set}”" for test_set in self.test_sets)
         counts = ", ".join(f"{number:,} {name}" for name, number in self.counts.items() if number)
-        return f"{counted(sum(1 for _ in self.matches), 'question')}{names and f' into {names}'}: {counts or 'none'}."
+        return f"{counted(self.total, 'question')}{names and f' into {names}'}: {counts or 'none'}."
 
     @property
     def notes(self) -> list[str]:

@@ -21,4 +21,5 @@ def _tables(reading: Reading) -> Iterator[Table]:
         if rows := [[problems[row.number], *row.cells] for row in layout.rows() if row.number in problems]:
             widths = {column.header: 24 if column.meaning is Meaning.OTHER else 48 for column in layout.columns}
             headers = [PROBLEM, *(column.header for column in layout.columns)]
+            headers += [""] * (max(map(len, rows)) - len(headers))
             yield Table(name or reading.source.name, headers, rows, widths | {PROBLEM: 80}, dict.fromkeys(headers, "@"))

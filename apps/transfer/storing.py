@@ -8,9 +8,10 @@ from apps.core.bulk import batches, insert_rows
 from apps.core.progress import Progress
 from apps.testsets.models import GoldenDialog, Membership, Question, TestSet
 from apps.testsets.questions import StoredVersion, create_questions, save_questions, store_versions
+from apps.transfer.choices import Destination
 from apps.transfer.matching import Entry
 from apps.transfer.models import FileSet
-from apps.transfer.planning import Destination, Plan, Target, members_key
+from apps.transfer.planning import Plan, Target, members_key
 
 BATCH = 2000
 

@@ -68,5 +68,6 @@ FIELDS = {
     "topic": "expected topic, expected topic name",
 }
 
+TOTAL = "total, totals, grand total, sum, summe, gesamt, totale, totaal, suma, итого, 合计, 总计, 合計, 합계"
 YES = "yes, y, true, 1, x, on, enabled, sí, sim, oui, ja, wahr, vrai, verdadero, да, истина, 是, はい, 예"
 NO = "no, n, false, 0, off, disabled, não, non, nein, nee, falsch, faux, falso, нет, ложь, 否, いいえ, 아니요"

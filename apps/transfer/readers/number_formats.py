@@ -84,7 +84,7 @@ def _plain(token: str) -> str:
         return '"' + token[2:-1].partition("-")[0]
     if len(token) == 1:
         return '"' + token
-    return '"' + {'"': token[1:-1], "\\": token[1:], "_": " "}.get(token[0], "")
+    return '"' + {'"': token[1:-1], "\\": token[1:], "_": " ", "*": " " * token.count(" ")}.get(token[0], "")
 
 
 def _section_for(value: float, sections: list[Section]) -> Section:

@@ -5,11 +5,10 @@ from typing import Any
 
 from apps.core.errors import InputError
 from apps.transfer import importing
-from apps.transfer.choices import Meaning
+from apps.transfer.choices import Destination, Meaning
 from apps.transfer.drafts import Draft
 from apps.transfer.findings import Finding, Refused, listed
 from apps.transfer.layout import Layout
-from apps.transfer.planning import Destination
 from apps.transfer.reading import Reading, Source
 from apps.transfer.rejects import write_rejects
 from evalplatform import command
@@ -37,6 +36,8 @@ class Command(command.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         choices, dry_run = choices_from(options), options["dry_run"]
+        if options["replace"] and not options["set"]:
+            raise InputError("--replace is about one test set. Name it with --set.")
         destination = importing.destination_of(
             set_name=options["set"] or "",
             use_case=options["use_case"] or "",

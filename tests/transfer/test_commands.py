@@ -1,0 +1,88 @@
+import io
+import json
+import subprocess
+import sys
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from apps.testsets.models import Question, TestSet
+from evalplatform.command import Command
+from tests.transfer.files import reading
+
+
+@pytest.fixture
+def run(db, tmp_path, monkeypatch):
+    """A command in this process. It gives the exit code, the error's message and the JSON."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Command, "prepare", lambda self: None)
+
+    def run(line):
+        output, code, message = io.StringIO(), 0, ""
+        try:
+            call_command(*line.split(), stdout=output)
+        except CommandError as error:
+            code, message = error.returncode, str(error)
+        return code, message, json.loads(output.getvalue() or "null")
+
+    return run
+
+
+def test_a_dry_run_lists_the_questions_and_stores_nothing(run, tmp_path):
+    (tmp_path / "a.csv").write_text("Title\nAsk;Want\nHi;Hello\n")
+    assert "--column" in run("import a.csv")[1]
+    code, _, report = run(
+        "import a.csv --dry-run --json --column Ask=question --column B=expected --delimiter semicolon"
+    )
+    assert (code, report["count"], report["problems"], report["skipped"][0]["row"]) == (0, 1, [], 1)
+    assert report["questions"] == [{"turns": [{"utterance": "Hi", "expected": "Hello"}]}]
+    assert not Question.objects.exists()
+
+
+def test_bad_rows_stop_an_import_unless_the_good_ones_are_asked_for(run, tmp_path):
+    (tmp_path / "a.csv").write_text("question,answer\nA,1\nB,2,3\n")
+    code, message, report = run("import a.csv --json")
+    assert (code, report["count"], report["problems"][0]["row"], Question.objects.count()) == (2, 0, 3, 0)
+    assert "--skip-bad-rows" in message
+
+    assert run("import a.csv --json --skip-bad-rows --rejected rest.xlsx --set Cards")[2]["count"] == 1
+    [rest] = reading((tmp_path / "rest.xlsx").read_bytes()).drafts
+    assert (rest.content.script.utterances, rest.content.columns) == (["B"], {"column D": "3"})
+    assert TestSet.objects.get().name == "Cards"
+
+
+def test_an_exported_set_imports_unchanged(run, tmp_path):
+    (tmp_path / "a.csv").write_text("question,answer\n=A,1\n")
+    run("import a.csv")
+    assert run("export out.csv --set a")[0] == 0
+    assert run("import out.csv --set a --json")[2]["counts"]["unchanged"] == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("import missing.csv", "No such file"),
+        ("import a.csv --column question", "HEADER=MEANING"),
+        ("import a.csv --delimiter ab", "one character"),
+        ("import a.csv --header-row -1", "counted from 1"),
+        ("import a.csv --replace", "--set"),
+        ("export out.pdf", ".xlsx or"),
+        ("export out.csv --set Unknown", "no test set named"),
+        ("export nowhere/out.csv", "cannot be written"),
+    ],
+)
+def test_bad_arguments_end_with_their_cause(run, line, cause):
+    code, message, _ = run(line)
+    assert code == 2
+    assert cause in message
+
+
+def test_reading_a_csv_loads_no_workbook_library(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("question\nHi\n")
+    script = (
+        "import django, pathlib, sys; django.setup(); import apps.transfer.importing;"
+        "apps.transfer.reading.read_questions(pathlib.Path('a.csv'));"
+        "print({'pandas', 'openpyxl', 'xlrd', 'xlsxwriter'} & set(sys.modules))"
+    )
+    env = cli.env | {"DJANGO_SETTINGS_MODULE": "evalplatform.settings"}
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=env, text=True) == "set()\n"
