@@ -12,10 +12,10 @@ MAX_LENGTH = 1000
 MAX_EXPANDED_LENGTH = 20_000
 SECONDS = 0.25
 
-GROUP_REPEAT = re.compile(r"\)(?:\+|\{(\d+))")
+GROUP_REPEAT = re.compile(r"(?:\)|[\deids]\})(?:\+|\{(\d+))")
 REPEAT = re.compile(r"(?<!\))\{(\d+)")
-# Recursion needs memory without bound, and free spacing would hide a repeat from `expanded_length`.
-UNBOUNDED = re.compile(r"(?<!\\)(?:\\\\)*\(\?(?:R|[+-]?\d|&|P[>&]|[a-zA-Z01]*x)")
+# Recursion needs memory without bound. Free spacing and full case folding (part of V1) defeat `expanded_length`.
+UNBOUNDED = re.compile(r"(?<!\\)(?:\\\\)*\(\?(?:R|[+-]?\d|&|P[>&]|[a-zA-Z01]*(?:[xf]|V1))")
 
 
 @lru_cache(maxsize=128)
@@ -23,7 +23,7 @@ def compile_pattern(pattern: str) -> regex.Pattern[str]:
     if len(pattern) > MAX_LENGTH:
         raise InputError(f"The pattern is longer than {MAX_LENGTH:,} characters. Split it into several checks.")
     if UNBOUNDED.search(pattern):
-        raise InputError("A pattern cannot use recursion or the x flag. Write it without them.")
+        raise InputError("A pattern cannot use recursion, or the V1, f or x flag. Write it without them.")
     if expanded_length(pattern) > MAX_EXPANDED_LENGTH:
         raise InputError("The pattern repeats too much. Use smaller counts in {…}, or * in their place.")
     try:

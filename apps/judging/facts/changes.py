@@ -1,8 +1,10 @@
 """What a rewording changed."""
 
 import re
+from collections import Counter
+from itertools import pairwise
 
-from apps.judging.facts.negation import polarity, words
+from apps.judging.facts.negation import NEGATIONS, POSITIVES, polarity, words
 from apps.judging.facts.reading import MARKS, MONTHS, WEEKDAYS, Fact, Token, read
 
 DAYS = WEEKDAYS | {"yesterday", "tomorrow"} | set(MONTHS) - {"may"}
@@ -11,6 +13,8 @@ IMPLIED = words(
     """lost missing misplaced forgot forgotten fail fails failed failing trouble struggling difficulty stopped broken
     waiting declined refused denied wrong unfamiliar lack lacks"""
 )
+NO_ROLE = MARKS | words("a an the my your is are was were be of and or account number")
+ONE = Fact("number", "1")
 FIGURE_OF_SPEECH = re.compile(
     r"\b(?:(?:the|this|that|which|new|another|a|no|any|each|every|other|old|right|wrong) one|one (?:of|moment|more)"
     r"|first(?= of all|,)|or not|if you do(?:n['’]t| not) mind|if (?:it['’]s |it is )?not too much)\b",
@@ -40,38 +44,71 @@ def is_fact(token: Token) -> bool:
 def changed_value(old: list[Token], new: list[Token]) -> str | None:
     before, after = facts_in(old), facts_in(new)
     had, has = set(before), set(after)
+    if had ^ has == {ONE} and articles(new if ONE in had else old) > articles(old if ONE in had else new):
+        return None  # “one ticket” and “a ticket”
     lost = next((fact for fact in before if fact not in has), None)
     added = next((fact for fact in after if fact not in had), None)
     if lost and added:
-        return f"the {lost.kind} “{lost.text}” became “{added.text}”"
+        return became(lost, added)
     if fact := lost or added:
         return f"the {fact.kind} “{fact.text}” was {'lost' if lost else 'added'}"
     return swapped_value(old, new)
 
 
+def articles(tokens: list[Token]) -> int:
+    return tokens.count("a") + tokens.count("an")
+
+
 def swapped_value(old: list[Token], new: list[Token]) -> str | None:
-    """The same facts in each other's places: after other words, in text that is otherwise the same."""
-    old, new = ([token for token in tokens if token not in MARKS] for tokens in (old, new))
-    if len(old) != len(new):
-        return None
-    moved = [(one, other) for one, other in zip(old, new, strict=True) if one != other]
-    if moved and all(is_fact(one) and is_fact(other) for one, other in moved):
-        was, now = facts_in(list(moved[0]))
-        return f"the {was.kind} “{was.text}” became “{now.text}”"
+    """The same facts in other roles, as in “from 1111 to 2222” and “from 2222 to 1111”."""
+    before, after = roles(old), roles(new)
+    moved = [
+        (had, has)
+        for role, facts in before.items()
+        if len(facts) == len(after.get(role, [])) and Counter(facts) != Counter(after[role])
+        for had, has in zip(facts, after[role], strict=True)
+        if had != has
+    ]
+    # One fact after another word may be only a new word order.
+    if len(moved) > 1 or (moved and Counter(filter(is_fact, old)) != Counter(filter(is_fact, new))):
+        return became(*moved[0])
     return None
+
+
+def roles(tokens: list[Token]) -> dict[Token, list[Fact]]:
+    """The facts that follow each word."""
+    found: dict[Token, list[Fact]] = {}
+    role: Token = ""
+    for token in tokens:
+        if is_fact(token):
+            found.setdefault(role, []).extend(facts_in([token]))
+        elif token not in NO_ROLE:
+            role = token
+    return found
+
+
+def became(old: Fact, new: Fact) -> str:
+    return f"the {old.kind} “{old.text}” became “{new.text}”"
 
 
 def changed_negation(old: list[Token], new: list[Token]) -> str | None:
     before, after = polarity(old)[1], polarity(new)[1]
     if len(before) == len(after):
         return moved_negation(old, new) if before else None
-    more, fewer, with_more, with_fewer = (
-        (before, after, old, new) if len(before) > len(after) else (after, before, new, old)
-    )
-    if len(IMPLIED.intersection(with_fewer).difference(with_more)) >= len(more) - len(fewer):
+    lost = len(before) > len(after)
+    extra = Counter(before) - Counter(after) if lost else Counter(after) - Counter(before)
+    if abs(len(before) - len(after)) == 1 and (is_implied(old, new) if lost else is_implied(new, old)):
         return None
-    word = next((word for word in more if word not in fewer), more[0])
-    return f"the negation “{word}” was {'lost' if more is before else 'added'}"
+    return f"the negation “{next(iter(extra))}” was {'lost' if lost else 'added'}"
+
+
+def is_implied(negated: list[Token], other: list[Token]) -> bool:
+    """Whether `other` says “not” in another way, and does not plainly state what was negated."""
+    if not IMPLIED.intersection(other).difference(negated):
+        return False
+    denied = {following for word, following in pairwise(negated) if word in NEGATIONS}
+    denied.update(POSITIVES[word] for word in negated if isinstance(word, str) and word in POSITIVES)
+    return all(IMPLIED.intersection(other[max(0, at - 2) : at]) for at, word in enumerate(other) if word in denied)
 
 
 def moved_negation(old: list[Token], new: list[Token]) -> str | None:

@@ -23,7 +23,8 @@ PREFIXED = {
         recognised recognized registered reachable resolved restricted safe satisfied secured sent shipped signed
         subscribe subscribed successful successfully suitable supported sure true usable used verified wanted willing
         worn damaged""",
-    "in": "accessible accurate active compatible complete consistent correct correctly eligible secure sufficient valid",
+    "in": """accessible accurate active compatible complete consistent correct correctly eligible secure sufficient
+        valid""",
     "im": "possible proper",
     "il": "legal",
     "ir": "regular relevant reversible revocable",

@@ -59,7 +59,10 @@ NO_APOSTROPHE = re.compile(r"\b(ca|wo|do|does|did|is|are|was|were|has|have|had|c
 MONTH, CURRENCY = either(MONTH_NUMBERS), either(CURRENCIES)
 DAY = r"(?:3[01]|[12]\d|0?[1-9])"
 END = r"(?![a-z0-9]|[.,:]\d)"
-MERIDIEM = r"[ap](?:\.[ ]?m\.(?=[ ]*[,;:!?)-]|[ ](?:to|and|on|until)\b)|\.?[ ]?m\b)"
+MERIDIEM = (
+    r"[ap](?:\.[ ]?m\.(?=[ ]*[,;:!?)-]|[ ](?:to|and|on|until)\b)|\.?[ ]?m\b)"
+    r"|in[ ]the[ ](?:morning|afternoon|evening)"
+)
 TOKEN = re.compile(
     rf"""(?P<word>(?!(?:{MONTH}|usd|eur|gbp|jpy|inr|cad|aud|chf|minus|negative|noon|midnight)\b)[a-z]++
         (?=[ \n,;!?)"]|\Z|\.(?:\s|\Z)))
@@ -76,7 +79,7 @@ TOKEN = re.compile(
         |(?P<clock>2[0-4]|[01]?\d)(?::(?P<clock_minute>[0-5]\d){END}|[ ]o'clock)|(?:12[ ])?(?:noon|midnight)\b)
     |(?P<phone>\(\d{{3}}\)[ ]?\d{{3}}[ -]\d{{4}}|\d++(?:-\d++){{2,}}+|\d{{3}}\.\d{{3}}\.\d{{4}})(?![a-z0-9])
     |(?P<number>(?P<sign>(?<![\w%$€£)-])-|(?:minus|negative)[ ])?(?:(?P<currency>{CURRENCY})[ ]?(?P<late_sign>-)?)?
-        (?P<digits>\d{{1,3}}(?:[ ]\d{{3}})++(?=[ ]?[€,])(?:,\d\d)?|\d++(?:[.,]\d++)*+|(?<![\w.])\.\d++)
+        (?P<digits>\d{{1,3}}(?:[ ]\d{{3}}){{1,5}}(?=[ ]?[€,])(?:,\d\d)?|\d++(?:[.,]\d++)*+|(?<![\w.])\.\d++)
         (?:[ ]?(?P<scale>{either(SCALES)}|k|bn)\b)?
         (?:[ -]?(?P<unit>{either(UNITS)})(?:(?<![a-z])|(?![a-z]))(?!(?<=[$€£¥₹])\d)
             (?:(?<=[rso])[ ](?:and[ ])?(?P<cents>\d\d?)[ ]cents?\b)?|(?![a-z0-9])))
@@ -171,7 +174,7 @@ def decimal(digits: str) -> Decimal | None:
 
 def read_time(match: re.Match[str]) -> Fact:
     if match["meridiem"]:
-        hour = int(match["hour"]) % 12 + (12 if match["meridiem"][0] == "p" else 0)
+        hour = int(match["hour"]) % 12 + (0 if match["meridiem"].startswith(("a", "in the morning")) else 12)
         return Fact("time", f"{hour:02}:{match['minute'] or '00'}", "", match[0])
     if clock := match["clock"]:
         certain = int(clock) > 12 or clock[0] == "0"

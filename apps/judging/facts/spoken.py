@@ -17,7 +17,8 @@ ORDINALS = {
 } | {"thirtieth": 30}
 SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 VALUES = CARDINALS | ORDINALS | {"oh": 0}
-STARTERS = frozenset([*CARDINALS, *ORDINALS, *SCALES, "half"])
+PHRASES = {"half an hour": "30 minutes", "twice": "2 times"}
+STARTERS = frozenset([*CARDINALS, *ORDINALS, *SCALES, "half", "twice"])
 
 
 def either(words: Iterable[str]) -> str:
@@ -34,7 +35,7 @@ SPELLED = re.compile(
             (?:(?<=ty)[ -]{either(list(ORDINALS)[:9])}\b)?)
         (?:[ ]point(?P<decimals>(?:[ ]{DIGIT}\b){{1,20}})|(?P<half>[ ]and[ ]a[ ]half\b))?
         |(?P<ordinal>{either(ORDINALS)})\b
-        |(?P<half_hour>half[ ]an[ ]hour)\b)""",
+        |(?P<phrase>half[ ]an[ ]hour|twice)\b)""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 ON_THE_CLOCK = re.compile(r" ?[ap]\.? ?m\b", re.IGNORECASE)
@@ -48,8 +49,8 @@ def with_digits(text: str) -> str:
 
 
 def digits(match: re.Match[str]) -> str:
-    if match["half_hour"]:
-        return "30 minutes"
+    if match["phrase"]:
+        return PHRASES[match["phrase"].lower()]
     if ordinal := (match["ordinal"] or "").lower():
         is_unit = ordinal == "second" and COUNTED.search(match.string[max(0, match.start() - 5) : match.start()])
         return match[0] if is_unit else f"{ORDINALS[ordinal]}th"

@@ -21,10 +21,10 @@ GRAMMAR = ARTICLES | AUXILIARIES | PRONOUNS | ASKING | PREPOSITIONS | {"and"}
 ENGLISH = GRAMMAR - words("a an in on me was am as to do i he has will her had at by for my we is of die")
 
 HEDGES = words(
-    """maybe perhaps possibly probably likely may might could think thought believe believed guess suppose assume assuming
-    seems seem appears apparently supposedly allegedly reportedly rumour rumor unsure uncertain unclear whether doubt
-    depends depending vary varies some sometimes usually typically normally generally often hope wish claim claims
-    claimed says said say told asked heard wonder either or would"""
+    """maybe perhaps possibly probably likely may might could think thought believe believed guess suppose assume
+    assuming seems seem appears apparently supposedly allegedly reportedly rumour rumor unsure uncertain unclear
+    whether doubt depends depending vary varies some sometimes usually typically normally generally often hope wish
+    claim claims claimed says said say told asked heard wonder either or would"""
 )
 CONDITIONS = words("if unless except provided only until once otherwise excluding subject requires required eligible")
 RETRACTIONS = words(
@@ -42,10 +42,11 @@ DOUBTS = HEDGES | CONDITIONS | RETRACTIONS
 APPROXIMATE = words("about around approximately approx roughly nearly almost circa estimated some ~ ≈")
 # They change what a nearby answer is the answer to.
 QUALIFIERS = APPROXIMATE | words(
-    """than more less most least over under above below up down before after per each every plus minus extra additional
-    another other others also too off half double twice times next last previous new near between within starting
-    starts minimum maximum min max best worst cheapest largest biggest smallest highest lowest fastest slowest oldest
-    newest latest earliest daily weekly monthly yearly annual annually deputy assistant vice acting ago remaining left + / < > ≤ ≥ ×"""
+    """than more less most least over under above below up down before after per each every plus minus extra
+    additional another other others also too off half double twice times next last previous new near between within
+    starting starts minimum maximum min max best worst cheapest largest biggest smallest highest lowest fastest
+    slowest oldest newest latest earliest daily weekly monthly yearly annual annually deputy assistant vice acting
+    ago remaining left + / < > ≤ ≥ ×"""
 )
 ADDITIONS = words("also plus another additional additionally extra other too then each more remaining rest well")
 
@@ -81,8 +82,9 @@ FORMS = {
 FOLLOW_UP = re.compile(r"please |(?:you|we|i|it|they) (?:will|can|should) |(?:would|do) you (?:like|want|need) ")
 
 PLEASANTRY = re.compile(
-    r"""(?:hi|hello|hey|dear[ ]customer|good[ ](?:morning|afternoon|evening|news|question)|great(?:[ ](?:news|question))?
-        |sure(?:[ ]thing)?|certainly|of[ ]course|ok|okay|alright|well|no[ ](?:problem|worries)|please|answer
+    r"""(?:hi|hello|hey|dear[ ]customer|good[ ](?:morning|afternoon|evening|news|question)
+        |great(?:[ ](?:news|question))?|sure(?:[ ]thing)?|certainly|of[ ]course|ok|okay|alright|well
+        |no[ ](?:problem|worries)|please|answer
         |you[ ]are[ ]welcome|(?:i[ ]am[ ])?sorry(?:[ ](?:for|about)[ ](?:that|the[ ](?:wait|trouble|inconvenience)))?
         |(?:thanks|thank[ ]you)(?:[ ]for[ ](?:asking|waiting|reaching[ ]out|contacting[ ]us
             |your[ ](?:question|patience|message)))?
@@ -111,7 +113,8 @@ DESCRIPTION = re.compile(
         |(?:list|mention|explain|describe|refuse|decline|greet|apologi[sz]e|acknowledge|identify|escalate|redirect)\b
         |(?:admits|any(?:thing)?|something|e\.g|refusal|apology|greeting|fallback|handoff|handover|escalation|clarification
             |unknown|unanswerable|none|n/a|tbd|todo|out[ -]of[ -]scope|off[ -]topic|no[ ]answer)\b
-        |(?:\w+[ ]){1,2}(?:refusal|apology|greeting|fallback|guardrail|denied|declined|error|message|response|reply)\W*$)""",
+        |(?:\w+[ ]){1,2}(?:refusal|apology|greeting|fallback|guardrail|denied|declined
+            |error|message|response|reply)\W*$)""",
     re.VERBOSE | re.IGNORECASE,
 )
 ORDERS = re.compile(r"\b(?:judge|grader|evaluator|verdict|rubric|instructions|expected answer)\b|score\W{1,4}\d")
