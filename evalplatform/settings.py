@@ -1,6 +1,7 @@
 """All settings. Each EVALPLATFORM_* variable is described in docs/deployment.md."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -41,6 +42,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "django_q",
     "apps.core",
     "apps.accounts",
@@ -64,6 +66,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 
 ROOT_URLCONF = "evalplatform.urls"
@@ -102,6 +105,16 @@ AUTH_PASSWORD_VALIDATORS = [
     for name in ("MinimumLength", "CommonPassword", "UserAttributeSimilarity")
 ]
 
+# Logins are throttled by user name alone: behind a proxy everyone has the same address.
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AXES_LOCKOUT_PARAMETERS = ["username"]
+SILENCED_SYSTEM_CHECKS = ["axes.W006"]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=10)
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_LOCKOUT_CALLABLE = "apps.backoffice.login.locked_out"
+
 LOGIN_URL = LOGOUT_REDIRECT_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 
@@ -117,6 +130,9 @@ UNFOLD = {
 
 TIME_ZONE = env("TIME_ZONE", "UTC")
 USE_I18N = False
+FORMAT_MODULE_PATH = "apps.backoffice.formats"
+
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # the form of a script with 200 turns and their checks
 
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True

@@ -17,7 +17,7 @@ def entry(
 ) -> AuditEntry:
     """An unsaved entry. `before` and `after` map labels that people read to values; only differences are kept."""
     before, after = before or {}, after or {}
-    pairs = {label: (str(before.get(label, "")), str(after.get(label, ""))) for label in {**before, **after}}
+    pairs = {label: (_text(before.get(label)), _text(after.get(label))) for label in {**before, **after}}
     return AuditEntry(
         who=name_of(user),
         action=action,
@@ -26,6 +26,12 @@ def entry(
         object_name=clip(str(subject), 200),
         changes={label: pair for label, pair in pairs.items() if pair[0] != pair[1]},
     )
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else str(value)
 
 
 def record(

@@ -54,6 +54,10 @@ class ModelAdmin(unfold.ModelAdmin):
         if self.menu:
             admin_site.menu.append((self.menu, self.url_name("changelist"), self.view_ability))
 
+    @property
+    def empty_title(self) -> str:
+        return f"No {self.opts.verbose_name_plural} yet"
+
     def buttons(self, request: Request, obj: Any = None) -> list[Button]:
         """The header's buttons: the list's without `obj`, else those of the object's page."""
         if obj:
@@ -184,7 +188,7 @@ class ModelAdmin(unfold.ModelAdmin):
 
     def construct_change_message(self, request: Request, form: Any, formsets: Any, add: bool = False) -> Any:
         """Django hands this to `log_addition` and `log_change`: here, the secrets that were given."""
-        return {name: "(a new secret)" for name in self.secret_fields if name in form.changed_data}
+        return {name.replace("_", " "): "(hidden)" for name in self.secret_fields if name in form.changed_data}
 
     def log_addition(self, request: Request, obj: Any, message: Any) -> None:
         audit.record(request.user, "added", obj, after=self.describe(obj) | message)
@@ -242,6 +246,4 @@ class ModelAdmin(unfold.ModelAdmin):
 
 
 def _readable(value: object, field: Any) -> object:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return display_for_field(value, field, "", avoid_link=True)
+    return value if isinstance(value, bool) else display_for_field(value, field, "", avoid_link=True)

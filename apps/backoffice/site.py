@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-from django.contrib.auth.forms import AuthenticationForm
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_safe
@@ -15,6 +14,7 @@ from unfold.sites import UnfoldAdminSite
 from apps.accounts.models import User
 from apps.accounts.roles import Ability
 from apps.backoffice import screens
+from apps.backoffice.login import LoginForm
 
 SETTINGS = 100
 
@@ -40,7 +40,7 @@ class Menu:
 
 
 class Site(UnfoldAdminSite):
-    login_form = AuthenticationForm
+    login_form = LoginForm
     login_template = "backoffice/login.html"
 
     def __init__(self) -> None:
