@@ -1,20 +1,69 @@
-from collections.abc import Iterable
+"""Which questions a test set has, and in what order."""
+
+from collections.abc import Iterable, Sequence
 
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import F, Max
 
-from apps.core.bulk import batches
-from apps.testsets.models import Membership, TestSet
+from apps.accounts import audit
+from apps.accounts.models import User
+from apps.core.bulk import batches, insert_rows
+from apps.core.errors import InputError
+from apps.core.text import clip, counted
+from apps.testsets.models import Membership, Question, TestSet
+
+NAMED_IN_AUDIT = 5
 
 
 @transaction.atomic
-def add_to_set(test_set: TestSet, question_ids: Iterable[int]) -> int:
+def add_to_set(test_set: TestSet, question_ids: Iterable[int], user: User | None = None) -> int:
     """Append the questions that the set does not have yet, and say how many those were."""
-    present = set(test_set.memberships.values_list("question_id", flat=True))
-    new = [pk for pk in dict.fromkeys(question_ids) if pk not in present]
+    _lock(test_set)
+    new: list[int] = []
+    for batch in batches(dict.fromkeys(question_ids), 2000):
+        present = set(test_set.memberships.filter(question__in=batch).values_list("question", flat=True))
+        addable = set(Question.objects.filter(pk__in=batch).values_list("pk", flat=True)) - present
+        new += [pk for pk in batch if pk in addable]
     last = test_set.memberships.aggregate(last=Max("position"))["last"] or 0
-    for batch in batches(enumerate(new, last + 1), 2000):
-        Membership.objects.bulk_create(
-            Membership(test_set_id=test_set.pk, question_id=pk, position=position) for position, pk in batch
-        )
+    insert_rows(Membership, ["position", "question"], enumerate(new, last + 1), test_set=test_set.pk)
+    if new:
+        audit.record(user, "added questions", test_set, after={"questions": _named(new)})
     return len(new)
+
+
+@transaction.atomic
+def remove_from_set(test_set: TestSet, question_ids: Sequence[int], user: User | None) -> int:
+    """The questions themselves stay."""
+    members = test_set.memberships.filter(question__in=question_ids)
+    if removed := list(members.values_list("question", flat=True)):
+        audit.record(user, "removed questions", test_set, before={"questions": _named(removed)})
+        members.delete()
+    return len(removed)
+
+
+@transaction.atomic
+def move_in_set(test_set: TestSet, question_id: int, place: int) -> int:
+    """Put a question at a place, counted from 1, or at the nearer end. Returns the place."""
+    _lock(test_set)
+    members = test_set.memberships.all()
+    moved = members.filter(question=question_id)
+    if (source := moved.values_list("position", flat=True).first()) is None:
+        raise InputError("That question is no longer in this test set.")
+    place = max(1, min(place, members.count()))
+    target = members.order_by("position").values_list("position", flat=True)[place - 1]
+    between = members.filter(position__range=sorted([source, target]))
+    between.update(position=F("position") + (1 if target < source else -1))
+    moved.update(position=target)
+    return place
+
+
+def _lock(test_set: TestSet) -> None:
+    if not TestSet.objects.select_for_update().filter(pk=test_set.pk).exists():
+        raise InputError(f"The test set “{test_set}” has been deleted. Choose another.")
+
+
+def _named(question_ids: Sequence[int]) -> str:
+    if len(question_ids) > NAMED_IN_AUDIT:
+        return counted(len(question_ids), "question")
+    titles = Question.objects.filter(pk__in=question_ids).order_by("pk").values_list("version__title", flat=True)
+    return "\n".join(clip(title, 100) for title in titles)

@@ -5,8 +5,8 @@ from django.db.models import QuerySet
 from django.template.loader import render_to_string
 from django.utils.formats import localize
 from django.utils.html import format_html
-from django.utils.timezone import localtime
 from django.utils.text import capfirst
+from django.utils.timezone import localtime
 
 from apps.accounts.models import AuditEntry, User
 from apps.accounts.roles import Ability

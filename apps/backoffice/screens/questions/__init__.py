@@ -1,0 +1,1 @@
+from apps.backoffice.screens.questions import admin  # noqa: F401

@@ -1,0 +1,9 @@
+from tests.support.access import ADMINISTRATOR, STAFF, Action, model_routes
+from tests.testsets import made
+
+
+def routes(people):
+    [question] = made.questions("Where is my card?")
+    yield from model_routes(question, view=STAFF, add=ADMINISTRATOR, change=ADMINISTRATOR, delete=ADMINISTRATOR)
+    for name in ("add_to_test_set", "create_test_set", "remove_from_test_set", "enable", "disable"):
+        yield Action(question, name, ADMINISTRATOR)
