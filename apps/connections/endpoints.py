@@ -1,9 +1,31 @@
 """How to reach an agent or a model, without secrets: what a run records."""
 
-from pydantic import JsonValue
+from typing import Any, Literal
 
+from pydantic import JsonValue, field_validator
+
+from apps.connections.addresses import without_credentials
 from apps.connections.transcript import Usage
 from apps.core.values import Value
+
+
+class Access(Value):
+    """How to sign in and which way to go. The secret half of it is in `Secrets`."""
+
+    sign_in: Literal["key", "basic", "oauth"] = "key"
+    key_header: str = "Authorization"
+    username: str = ""
+    token_url: str = ""
+    client_id: str = ""
+    scope: str = ""
+    audience: str = ""
+    headers: dict[str, str] = {}
+    proxy: str = ""
+    proxy_username: str = ""
+    ca_certificate: str = ""
+    client_certificate: str = ""
+
+    _public = field_validator("token_url", "proxy")(without_credentials)
 
 
 class Endpoint(Value):
@@ -17,12 +39,29 @@ class Endpoint(Value):
     input_price: float | None = None  # for a million tokens
     output_price: float | None = None
     timeout: float = 60
+    access: Access = Access()
+    has_secrets: bool = False
+
+    _public = field_validator("url")(without_credentials)
+
+    @property
+    def destination(self) -> list[str]:
+        """Every address that is trusted with this endpoint's secrets."""
+        return [self.url, self.access.token_url, self.access.proxy]
+
+    def reported_usage(self, input_tokens: Any, output_tokens: Any) -> Usage:
+        """Usage from whatever a server put where its token counts belong."""
+        return self.usage(token_count(input_tokens), token_count(output_tokens))
 
     def usage(self, input_tokens: int | None, output_tokens: int | None) -> Usage:
         cost = None
         if None not in (input_tokens, output_tokens, self.input_price, self.output_price):
             cost = (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6  # type: ignore[operator]
         return Usage(input_tokens=input_tokens, output_tokens=output_tokens, cost=cost)
+
+
+def token_count(value: Any) -> int | None:
+    return int(value) if type(value) in (int, float) and 0 <= value < 10**9 else None
 
 
 class AgentSettings(Endpoint):

@@ -12,3 +12,11 @@ class CallError(Exception):
 
 class EndpointError(InputError):
     """No call can work until someone acts: a bad key, an unknown model, no quota, a server that stays down."""
+
+
+class StatusError(CallError):
+    """A bad HTTP status. `said` is the server's own explanation."""
+
+    def __init__(self, cause: str, status: int, said: str) -> None:
+        super().__init__(cause, said)
+        self.status, self.said = status, said

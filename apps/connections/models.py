@@ -1,18 +1,31 @@
 from typing import Any
 
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
-from apps.connections.endpoints import AgentSettings, ModelSettings
+from apps.connections.endpoints import Access, AgentSettings, Endpoint, ModelSettings
 from apps.core.values import ValueField
+
+NOT_NEGATIVE = [MinValueValidator(0)]
 
 
 class Connection(models.Model):
     name = models.CharField(max_length=200, unique=True)
     url = models.CharField("URL", max_length=2000)
     model = models.CharField(max_length=200, blank=True)
-    input_price = models.FloatField(null=True, blank=True, help_text="For a million input tokens.")
-    output_price = models.FloatField(null=True, blank=True, help_text="For a million output tokens.")
-    timeout = models.FloatField(default=60, help_text="Seconds to wait for one reply.")
+    input_price = models.FloatField(
+        null=True, blank=True, validators=NOT_NEGATIVE, help_text="For a million input tokens."
+    )
+    output_price = models.FloatField(
+        null=True, blank=True, validators=NOT_NEGATIVE, help_text="For a million output tokens."
+    )
+    timeout = models.FloatField(
+        default=60,
+        validators=[MinValueValidator(0.1), MaxValueValidator(3600)],
+        help_text="Seconds to wait for one reply.",
+    )
+    access: ValueField[Access] = ValueField(Access, default=Access)
+    sealed_secrets = models.TextField(blank=True, editable=False)
 
     class Meta:
         abstract = True
@@ -21,27 +34,52 @@ class Connection(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def has_secrets(self) -> bool:
+        return bool(self.sealed_secrets)
+
+    def settings(self) -> Endpoint:
+        raise NotImplementedError
+
+    def values_for(self, kind: type[Endpoint]) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in kind.model_fields if hasattr(self, name)}
+
 
 class Agent(Connection):
     protocol = models.CharField(max_length=30, default="openai_chat")
+    preset = models.CharField(max_length=30, blank=True, help_text="What its settings were first filled in from.")
     version = models.CharField(max_length=200, blank=True, help_text="Recorded with each run, and marked in trends.")
     system_prompt = models.TextField(blank=True)
     options: ValueField[dict[str, Any]] = ValueField(dict[str, Any], default=dict)
 
     def settings(self) -> AgentSettings:
-        return AgentSettings(
-            **{name: getattr(self, name) for name in AgentSettings.model_fields if hasattr(self, name)}
-        )
+        return AgentSettings(**self.values_for(AgentSettings))
 
 
 class LanguageModel(Connection):
-    temperature = models.FloatField(null=True, blank=True, default=0)
-    is_default_judge = models.BooleanField("default judge", default=False)
+    temperature = models.FloatField(
+        null=True,
+        blank=True,
+        default=0,
+        validators=[*NOT_NEGATIVE, MaxValueValidator(2)],
+        help_text="0 gives the steadiest scores. Leave it empty for the model's own default.",
+    )
+    is_default_judge = models.BooleanField(
+        "default judge", default=False, help_text="Judges every run that does not choose another."
+    )
     trusted = models.BooleanField(
         "trust without the exam", default=False, help_text="Every report of a run that it judges will say so."
     )
 
+    class Meta(Connection.Meta):
+        constraints = [
+            models.UniqueConstraint(
+                fields=["is_default_judge"],
+                condition=models.Q(is_default_judge=True),
+                name="one_default_judge",
+                violation_error_message="Only one model can be the default judge.",
+            )
+        ]
+
     def settings(self) -> ModelSettings:
-        return ModelSettings(
-            **{name: getattr(self, name) for name in ModelSettings.model_fields if hasattr(self, name)}
-        )
+        return ModelSettings(**self.values_for(ModelSettings))

@@ -1,5 +1,7 @@
+import django.core.validators
 from django.db import migrations, models
 
+import apps.connections.endpoints
 import apps.core.values
 
 
@@ -16,10 +18,44 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=200, unique=True)),
                 ("url", models.CharField(max_length=2000, verbose_name="URL")),
                 ("model", models.CharField(blank=True, max_length=200)),
-                ("input_price", models.FloatField(blank=True, help_text="For a million input tokens.", null=True)),
-                ("output_price", models.FloatField(blank=True, help_text="For a million output tokens.", null=True)),
-                ("timeout", models.FloatField(default=60, help_text="Seconds to wait for one reply.")),
+                (
+                    "input_price",
+                    models.FloatField(
+                        blank=True,
+                        help_text="For a million input tokens.",
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                    ),
+                ),
+                (
+                    "output_price",
+                    models.FloatField(
+                        blank=True,
+                        help_text="For a million output tokens.",
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                    ),
+                ),
+                (
+                    "timeout",
+                    models.FloatField(
+                        default=60,
+                        help_text="Seconds to wait for one reply.",
+                        validators=[
+                            django.core.validators.MinValueValidator(0.1),
+                            django.core.validators.MaxValueValidator(3600),
+                        ],
+                    ),
+                ),
+                ("access", apps.core.values.ValueField(default=apps.connections.endpoints.Access, editable=False)),
+                ("sealed_secrets", models.TextField(blank=True, editable=False)),
                 ("protocol", models.CharField(default="openai_chat", max_length=30)),
+                (
+                    "preset",
+                    models.CharField(
+                        blank=True, help_text="What its settings were first filled in from.", max_length=30
+                    ),
+                ),
                 (
                     "version",
                     models.CharField(
@@ -41,11 +77,58 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=200, unique=True)),
                 ("url", models.CharField(max_length=2000, verbose_name="URL")),
                 ("model", models.CharField(blank=True, max_length=200)),
-                ("input_price", models.FloatField(blank=True, help_text="For a million input tokens.", null=True)),
-                ("output_price", models.FloatField(blank=True, help_text="For a million output tokens.", null=True)),
-                ("timeout", models.FloatField(default=60, help_text="Seconds to wait for one reply.")),
-                ("temperature", models.FloatField(blank=True, default=0, null=True)),
-                ("is_default_judge", models.BooleanField(default=False, verbose_name="default judge")),
+                (
+                    "input_price",
+                    models.FloatField(
+                        blank=True,
+                        help_text="For a million input tokens.",
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                    ),
+                ),
+                (
+                    "output_price",
+                    models.FloatField(
+                        blank=True,
+                        help_text="For a million output tokens.",
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                    ),
+                ),
+                (
+                    "timeout",
+                    models.FloatField(
+                        default=60,
+                        help_text="Seconds to wait for one reply.",
+                        validators=[
+                            django.core.validators.MinValueValidator(0.1),
+                            django.core.validators.MaxValueValidator(3600),
+                        ],
+                    ),
+                ),
+                ("access", apps.core.values.ValueField(default=apps.connections.endpoints.Access, editable=False)),
+                ("sealed_secrets", models.TextField(blank=True, editable=False)),
+                (
+                    "temperature",
+                    models.FloatField(
+                        blank=True,
+                        default=0,
+                        help_text="0 gives the steadiest scores. Leave it empty for the model's own default.",
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(2),
+                        ],
+                    ),
+                ),
+                (
+                    "is_default_judge",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Judges every run that does not choose another.",
+                        verbose_name="default judge",
+                    ),
+                ),
                 (
                     "trusted",
                     models.BooleanField(
@@ -58,6 +141,14 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["name"],
                 "abstract": False,
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("is_default_judge", True)),
+                        fields=("is_default_judge",),
+                        name="one_default_judge",
+                        violation_error_message="Only one model can be the default judge.",
+                    )
+                ],
             },
         ),
     ]

@@ -1,0 +1,78 @@
+"""Conversations with an agent, whatever its protocol."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from apps.connections.endpoints import AgentSettings
+from apps.connections.errors import CallError
+from apps.connections.protocols import PROTOCOLS, options_of
+from apps.connections.protocols.base import Draft, Protocol
+from apps.connections.secrets import Scrubber, Secrets
+from apps.connections.transcript import Reply, SavedTool, Step, Usage
+from apps.core.text import storable_json
+
+MAX_DEPTH = 50
+
+
+class Conversation:
+    """Has its own history, session and cookies. After an error it must not be continued."""
+
+    def __init__(self, protocol: Protocol) -> None:
+        self.protocol = protocol
+
+    async def send(self, utterance: str) -> Reply:
+        """Raises CallError when this turn failed, and EndpointError when none can work."""
+        draft = Draft()
+        await self.protocol.turn(utterance, draft)
+        if draft.is_empty:
+            raise CallError("The agent's reply was empty", "It held no text, fields or steps.")
+        return finished(draft, self.protocol.outbound.scrubber)
+
+
+class AgentClient:
+    """Shared by all the lanes of a run."""
+
+    def __init__(self, settings: AgentSettings, secrets: Secrets, patient: bool = True) -> None:
+        from apps.connections.outbound import IMPATIENT, PATIENT, Outbound
+
+        self.settings, self.secrets, self.options = settings, secrets, options_of(settings)
+        self.outbound = Outbound(settings, secrets, "agent", PATIENT if patient else IMPATIENT)
+
+    async def __aenter__(self) -> Self:
+        await self.outbound.__aenter__()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.outbound.__aexit__()
+
+    def conversation(
+        self, conversation_id: str, variables: Mapping[str, str], saved_tools: Sequence[SavedTool]
+    ) -> Conversation:
+        protocol = PROTOCOLS[self.settings.protocol]
+        return Conversation(
+            protocol(
+                self.outbound, self.settings, self.options, self.secrets.key, conversation_id, variables, saved_tools
+            )
+        )
+
+
+def finished(draft: Draft, scrubber: Scrubber) -> Reply:
+    return Reply(
+        text=scrubber.clean(draft.text),
+        fields=cleaned(draft.fields, scrubber),
+        steps=draft.steps and [Step(**cleaned(dict(step), scrubber)) for step in draft.steps],
+        context=cleaned(draft.context, scrubber),
+        usage=Usage.total(draft.usage),
+        seconds=draft.seconds,
+        first_token_seconds=draft.first_token_seconds,
+    )
+
+
+def cleaned(value: Any, scrubber: Scrubber, depth: int = 0) -> Any:
+    if depth > MAX_DEPTH:
+        raise CallError("The agent's reply cannot be read", f"It is nested more than {MAX_DEPTH} levels deep.")
+    if isinstance(value, dict):
+        return {scrubber.clean(key): cleaned(item, scrubber, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [cleaned(item, scrubber, depth + 1) for item in value]
+    return scrubber.clean(value) if isinstance(value, str) else storable_json(value)

@@ -1,0 +1,99 @@
+"""One HTTP request and its response, as the outbound layer takes and returns them."""
+
+import json
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from aiohttp import CookieJar
+
+
+class Resend(Enum):
+    """When a request that may have arrived is sent again. One that was refused or never left always is."""
+
+    NEVER = auto()
+    IF_UNHANDLED = auto()  # after 502, 503, 504, or a kept-alive connection that had gone stale
+    ON_FAILURE = auto()  # after any 5xx, lost connection or timeout
+
+
+@dataclass(slots=True)
+class Cookies:
+    """The cookies of one conversation. Most never get any, so the jar is made on demand."""
+
+    jar: "CookieJar | None" = None
+
+
+@dataclass(slots=True)
+class Request:
+    url: str
+    body: bytes | None = None
+    method: str = "POST"
+    headers: Mapping[str, str] = field(default_factory=dict)
+    resend: Resend = Resend.NEVER
+    wants_json: bool = True
+    accepted: Collection[int] = ()  # statuses to return like a success
+    cookies: Cookies | None = None
+    # Gets each piece of a successful response with the seconds since sending, and says when it has heard enough.
+    listener: Callable[[bytes, float], bool] | None = None
+
+
+@dataclass(slots=True)
+class Response:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes = b""
+    charset: str = "utf-8"
+    seconds: float = 0  # of the last try alone
+    json: Any = None
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def text(self) -> str:
+        try:
+            return self.body.decode(self.charset, "replace").removeprefix("\ufeff")
+        except LookupError:
+            return self.body.decode("utf-8", "replace")
+
+
+@dataclass(slots=True)
+class Logged:
+    """A request with all the headers that it was sent with, secret ones too."""
+
+    request: Request
+    headers: Mapping[str, str]
+    response: Response | None = None
+
+
+NOT_JSON = object()
+
+
+def parsed(text: str, otherwise: Any = NOT_JSON) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return otherwise
+
+
+def dig(value: Any, *keys: str | int) -> Any:
+    """A part of a server's JSON, or None where it has another shape."""
+    for key in keys:
+        if isinstance(value, dict):
+            value = value.get(key)
+        elif isinstance(value, list) and isinstance(key, int) and key < len(value):
+            value = value[key]
+        else:
+            return None
+    return value
+
+
+def objects(value: Any) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

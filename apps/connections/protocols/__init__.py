@@ -1,0 +1,30 @@
+"""The registry. A new protocol is one module and one line here."""
+
+from pydantic import ValidationError
+
+from apps.connections.endpoints import AgentSettings
+from apps.connections.errors import EndpointError
+from apps.connections.protocols.base import Options, Protocol
+from apps.connections.protocols.http import Http
+from apps.connections.protocols.openai_chat import OpenAIChat
+from apps.connections.protocols.openai_responses import OpenAIResponses
+
+PROTOCOLS: dict[str, type[Protocol]] = {
+    "openai_chat": OpenAIChat,
+    "openai_responses": OpenAIResponses,
+    "http": Http,
+}
+
+
+def options_of(settings: AgentSettings) -> Options:
+    if settings.protocol not in PROTOCOLS:
+        raise EndpointError(f"“{settings.protocol}” is not a protocol. Choose one of {', '.join(PROTOCOLS)}.")
+    try:
+        return PROTOCOLS[settings.protocol].options_type.model_validate(settings.options)
+    except ValidationError as error:
+        name, message = next(iter(flaws_in(error).items()))
+        raise EndpointError(f"Correct the setting “{name}” of the agent “{settings.name}”. {message}") from None
+
+
+def flaws_in(error: ValidationError) -> dict[str, str]:
+    return {str(flaw["loc"][0]): flaw["msg"].removeprefix("Value error, ") for flaw in error.errors()}

@@ -1,0 +1,99 @@
+"""What a protocol is: one class that holds one conversation."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+from urllib.parse import quote
+
+from pydantic_core import to_json
+
+from apps.connections.addresses import KEY_PLACEHOLDER
+from apps.connections.calls import Cookies, Request, Resend, Response
+from apps.connections.endpoints import AgentSettings
+from apps.connections.errors import CallError
+from apps.connections.placeholders import fill_headers, fill_text
+from apps.connections.statuses import explanation
+from apps.connections.streams import Stream
+from apps.connections.transcript import SavedTool, Step, Usage
+from apps.core.values import Value
+
+if TYPE_CHECKING:
+    from apps.connections.outbound import Outbound
+
+
+class Options(Value):
+    """A protocol's own settings."""
+
+    refusal_statuses: list[int] = []
+
+
+@dataclass(slots=True)
+class Draft:
+    """A reply while it is being put together, before anything in it has been made safe to store."""
+
+    text: str = ""
+    fields: dict[str, Any] = field(default_factory=dict)
+    steps: list[Step] | None = None
+    context: list[str] | None = None
+    usage: list[Usage] = field(default_factory=list)
+    seconds: float = 0
+    first_token_seconds: float | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        """A silent transfer to a person has no text, but it has a field or a step."""
+        return not (self.text.strip() or self.steps or any(value not in ("", [], {}) for value in self.fields.values()))
+
+    def heard(self, text: Any, seconds: float | None) -> None:
+        """Notes streamed text, `seconds` into the call that is under way."""
+        if text and seconds is not None and self.first_token_seconds is None:
+            self.first_token_seconds = self.seconds + seconds
+
+    def refused(self, response: Response) -> str:
+        """Notes a status that is marked as the agent's refusal, and returns the words that came with it."""
+        self.fields["status"] = response.status
+        return explanation(response).strip()
+
+
+@dataclass
+class Protocol(ABC):
+    options_type: ClassVar[type[Options]]
+
+    outbound: "Outbound"
+    settings: AgentSettings
+    options: Any
+    api_key: str = field(repr=False)
+    conversation_id: str
+    variables: Mapping[str, str]
+    saved_tools: Sequence[SavedTool]
+    cookies: Cookies = field(default_factory=Cookies)
+
+    @abstractmethod
+    async def turn(self, utterance: str, draft: Draft) -> None:
+        """Says the utterance, and puts the agent's reply in the draft."""
+
+    def values(self) -> dict[str, Any]:
+        """What placeholders stand for."""
+        return {**self.variables, "conversation_id": self.conversation_id}
+
+    async def call(
+        self, url: str, body: Any, stateless: bool, listener: Stream | None = None, **details: Any
+    ) -> Response:
+        request = Request(
+            url, None if body is None else to_json(body), cookies=self.cookies, listener=listener, **details
+        )
+        request.resend = Resend.IF_UNHANDLED if stateless else Resend.NEVER
+        request.accepted = self.options.refusal_statuses
+        request.wants_json &= listener is None
+        if "{{" in url:
+            values = self.values() | {"api_key": KEY_PLACEHOLDER}
+            request.url = fill_text(url, values, lambda text: text if text is KEY_PLACEHOLDER else quote(text, safe=""))
+        request.headers = fill_headers(self.settings.access.headers, self.values() | {"api_key": self.api_key})
+        response = await self.outbound.call(request)
+        if listener and response.ok:
+            listener.close(response.body)
+        return response
+
+    def reported_error(self, said: str) -> CallError:
+        return CallError("The agent reported an error", self.outbound.scrubber.excerpt(said))

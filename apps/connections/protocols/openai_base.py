@@ -1,0 +1,80 @@
+"""What OpenAI's two protocols share: a system prompt, and tool calls that we answer."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Any
+
+from pydantic import JsonValue, field_validator
+
+from apps.connections.errors import CallError
+from apps.connections.placeholders import fill_prompt
+from apps.connections.protocols.base import Draft, Options, Protocol
+from apps.connections.saved_tools import SavedResults, result_text
+from apps.connections.transcript import Step
+
+MAX_ROUNDS = 12
+ToolCall = tuple[Any, Any, Any]  # id, name, arguments
+
+
+class OpenAIOptions(Options):
+    stream: bool = False
+    temperature: float | None = None
+    tools: list[dict[str, JsonValue]] = []
+
+    @field_validator("tools")
+    @classmethod
+    def flattened(cls, tools: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Takes declarations as either protocol writes them."""
+        flat = [tool["function"] if isinstance(tool.get("function"), dict) else tool for tool in tools]
+        flat = [{"type": "function", **tool} for tool in flat]
+        if any(tool["type"] == "function" and not isinstance(tool.get("name"), str) for tool in flat):
+            raise ValueError('Each tool needs a "name".')
+        return flat
+
+
+class OpenAIProtocol(Protocol):
+    options_type = OpenAIOptions
+    options: OpenAIOptions
+    reports_steps = False
+
+    @abstractmethod
+    async def round(self, utterance: str | None, results: list[tuple[Any, str]], draft: Draft) -> list[ToolCall]:
+        """Sends an utterance, or the results of tool calls by their ids. Returns the tool calls that come back."""
+
+    @cached_property
+    def saved_results(self) -> SavedResults:
+        return SavedResults(self.saved_tools)
+
+    async def turn(self, utterance: str, draft: Draft) -> None:
+        calls = await self.round(utterance, [], draft)
+        for _ in range(MAX_ROUNDS):
+            if not calls:
+                break
+            steps = [self.saved_results.answer(str(name), arguments) for _, name, arguments in calls]
+            self.add_steps(steps, draft)
+            results = [(call[0], result_text(step)) for call, step in zip(calls, steps, strict=True)]
+            calls = await self.round(None, results, draft)
+        if calls:
+            raise CallError("The agent kept calling tools", f"It had not answered after {MAX_ROUNDS} rounds of calls.")
+        if self.reports_steps or self.options.tools:
+            self.add_steps([], draft)
+
+    def add_steps(self, steps: list[Step], draft: Draft) -> None:
+        self.reports_steps = True
+        draft.steps = [*(draft.steps or []), *steps]
+
+    def add_text(self, text: str, draft: Draft) -> None:
+        """What the agent says before calling a tool is a message of its own."""
+        draft.text = "\n\n".join(filter(None, [draft.text, text]))
+
+    def system_prompt(self) -> str:
+        return fill_prompt(self.settings.system_prompt, self.variables)
+
+    def body(self, **parts: Any) -> dict[str, Any]:
+        body = {"model": self.settings.model, "stream": self.options.stream, **parts}
+        body = {name: value for name, value in body.items() if value}
+        return body if self.options.temperature is None else body | {"temperature": self.options.temperature}
+
+
+def cut_by_limit(reason: Any) -> CallError:
+    return CallError("The agent cut its reply short", f"It stopped early, giving “{str(reason)[:40]}” as the reason.")

@@ -1,0 +1,92 @@
+"""An endpoint's secrets: where they come from, and keeping them out of text."""
+
+import json
+import os
+from collections.abc import Iterable
+from urllib.parse import quote
+
+from pydantic import ConfigDict
+
+from apps.connections.encryption import seal, unseal
+from apps.connections.endpoints import AgentSettings, Endpoint
+from apps.connections.errors import EndpointError
+from apps.connections.models import Agent, Connection, LanguageModel
+from apps.core.text import clip, storable
+from apps.core.values import Value
+
+HIDDEN = "[hidden]"
+# Local servers take stand-in keys such as "test" or "ollama". Hiding those words would change what an agent said.
+SHORTEST_IN_REPLIES = 8
+SHORTEST_IN_ERRORS = 4
+
+
+class Secrets(Value):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    key: str = ""
+    password: str = ""
+    client_secret: str = ""
+    secret_headers: dict[str, str] = {}
+    proxy_password: str = ""
+    client_key: str = ""
+
+    def __repr_args__(self) -> list[tuple[str, str]]:
+        return [(name, HIDDEN) for name, value in self if value]
+
+
+class Scrubber:
+    """Hides secrets in text that a server may have echoed them in."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        self.spellings: list[str] = []
+        self.add(secrets.key, secrets.password, secrets.client_secret, secrets.proxy_password)
+        for value in secrets.secret_headers.values():
+            self.add(value, value.rpartition(" ")[2])
+
+    def add(self, *secrets: str) -> None:
+        spellings = {spelling for secret in secrets for spelling in spellings_of(secret)}
+        self.spellings = sorted({*self.spellings, *spellings}, key=len, reverse=True)
+
+    def clean(self, text: str, shortest: int = SHORTEST_IN_REPLIES) -> str:
+        """Outside text, fit to store."""
+        for spelling in self.spellings:
+            if len(spelling) >= shortest:
+                text = text.replace(spelling, HIDDEN)
+        return storable(text)
+
+    def excerpt(self, text: str) -> str:
+        """Outside text, fit to quote in an error."""
+        return clip(" ".join(self.clean(text, SHORTEST_IN_ERRORS)[:2000].split()), 400)
+
+
+def spellings_of(secret: str) -> Iterable[str]:
+    escaped = json.dumps(secret)[1:-1]
+    return (secret, escaped, escaped.replace("/", "\\/"), quote(secret, safe="")) if secret else ()
+
+
+def stored_secrets(row: Connection) -> Secrets:
+    if not row.sealed_secrets:
+        return Secrets()
+    return Secrets.model_validate_json(unseal(row.sealed_secrets, row.settings().destination, row.name))
+
+
+def set_secrets(row: Connection, secrets: Secrets) -> None:
+    """Seals the secrets for the row's present addresses. The caller saves the row."""
+    row.sealed_secrets = "" if secrets == Secrets() else seal(secrets.as_json(), row.settings().destination)
+
+
+def secrets_for(endpoint: Endpoint) -> Secrets:
+    if endpoint.id is None:
+        return Secrets(key=os.environ.get(endpoint.key_variable, "").strip() if endpoint.key_variable else "")
+    table = Agent if isinstance(endpoint, AgentSettings) else LanguageModel
+    row = table.objects.filter(pk=endpoint.id).first()
+    if row is None:
+        if endpoint.has_secrets:
+            raise EndpointError(f"“{endpoint.name}” has been deleted, and its secrets with it. Start a new run.")
+        return Secrets()
+    if row.settings().destination != endpoint.destination:
+        raise EndpointError(
+            f"The address of “{endpoint.name}” has changed since this run began, when it was {endpoint.url}. "
+            "Change its URL, token URL and proxy back, or start a new run."
+        )
+    return stored_secrets(row)

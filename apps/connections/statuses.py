@@ -1,0 +1,90 @@
+"""What a bad HTTP status means, in plain words."""
+
+import contextlib
+import re
+import time
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from apps.connections.calls import Response, as_text, dig, parsed
+from apps.connections.endpoints import AgentSettings, Endpoint
+
+NO_QUOTA = re.compile(
+    r"insufficient_quota|credit_balance_exhausted|billing_not_active|_spend_limit_exceeded|provider_quota_exceeded"
+    r"|credit balance is too low"
+)
+BAD_KEY = re.compile(r"invalid_api_key|API_KEY_INVALID|API key not valid")
+UNKNOWN_MODEL = re.compile(
+    r"(?i)model_not_found|\b(unknown|invalid|no such|not a valid) model\b|\bmodel\b( \S+)? (not found|(does )?not exist)"
+)
+
+
+def message_in(document: Any) -> str:
+    """The explanation in the error bodies of OpenAI, Gemini (a list), FastAPI and the like."""
+    document = dig(document, 0) or document
+    error = dig(document, "error")
+    message = dig(error, "message") or dig(document, "message") or error or dig(document, "detail")
+    if not message:
+        return ""
+    text, parameter = as_text(message), dig(error, "param")
+    return f"{text} ({parameter})" if isinstance(parameter, str) and parameter not in text else text
+
+
+def explanation(response: Response) -> str:
+    text = response.text
+    if is_web_page(response):
+        return re.sub(r"(?is)<(script|style)\b.*?(</\1>|$)|<[^<>]*>", " ", text[:20_000])
+    return message_in(parsed(text, None)) or text
+
+
+def is_web_page(response: Response) -> bool:
+    return response.body[:200].lstrip().lower().startswith((b"<!doctype html", b"<html"))
+
+
+def lasting_fault(response: Response, endpoint: Endpoint) -> tuple[str, str] | None:
+    """The cause and the remedy, if no call can work until someone acts."""
+    status, text = response.status, response.text[:5000]
+    if status >= 500:
+        return None
+    if status < 400:
+        target = response.headers.get("Location", "another address").partition("?")[0]
+        return f"redirects to {target}", "Redirects are not followed: if that address is right, use it as the URL."
+    if status == 402 or NO_QUOTA.search(text):
+        return "has no quota left", "Add credit or raise the spending limit with its provider."
+    if status in (401, 403) or BAD_KEY.search(text):
+        return "refused the credentials", sign_in_remedy(status, endpoint)
+    if status == 407:
+        return "is behind a proxy that refused the credentials", "Check the proxy's user name and password."
+    if endpoint.model and UNKNOWN_MODEL.search(text):
+        return f"does not know the model “{endpoint.model}”", "Check the model's name."
+    if status in (404, 405):
+        remedy = "Check the URL and the model's name. An OpenAI-compatible URL usually ends in /v1."
+        return "found nothing to answer at its URL", remedy if endpoint.model else "Check the URL."
+    return None
+
+
+def sign_in_remedy(status: int, endpoint: Endpoint) -> str:
+    remedy = f"Set {endpoint.key_variable} to a valid key." if endpoint.key_variable else "Enter them again."
+    if status == 403 and isinstance(endpoint, AgentSettings):
+        remedy += " If this is how the agent declines a question, add 403 to its refusal statuses."
+    return remedy
+
+
+def is_rate_limit(response: Response) -> bool:
+    """Waiting helps neither an empty account nor a request that is larger than the whole allowance."""
+    if response.status != 429:
+        return False
+    text = response.text[:5000]
+    return not NO_QUOTA.search(text) and "Request too large" not in text
+
+
+def asked_wait(response: Response) -> float:
+    """The seconds in Retry-After, or 0."""
+    after = response.headers.get("Retry-After", "")
+    with contextlib.suppress(ValueError):
+        return max(0.0, float(response.headers.get("retry-after-ms", "")) / 1000)
+    with contextlib.suppress(ValueError):
+        return max(0.0, float(after))
+    with contextlib.suppress(ValueError, OverflowError):
+        return max(0.0, parsedate_to_datetime(after).timestamp() - time.time())
+    return 0.0
