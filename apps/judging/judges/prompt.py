@@ -19,8 +19,6 @@ For each criterion write a one-sentence note, then the score. Higher is better. 
 confidence in percent that the statement is true.
 Criteria:
 {criteria}
-Reply with only this JSON:
-{shape}
 unsupported_claims lists the agent's factual claims that nothing else in the record supports. Set cannot_decide to \
 true only if the record makes grading impossible; a wrong, evasive or irrelevant reply gets a low score instead."""
 TASKS = {False: 'Grade only "reply".', True: "Grade the conversation as a whole."}
@@ -50,14 +48,11 @@ def keys(criteria: Criteria) -> list[str]:
 
 @lru_cache(maxsize=256)
 def instructions(criteria: Criteria, whole: bool, spoken: bool) -> str:
-    keyed = list(zip(keys(criteria), criteria, strict=True))
-    lines = [f"{key} ({scale}): {quoted(f'{name}: {about}' if about else name)}" for key, (name, about, scale) in keyed]
-    scores = ", ".join(f'"{key}": {{"note": "...", "score": <{scale}>}}' for key, (_, _, scale) in keyed)
-    return INSTRUCTIONS.format(
-        task=TASKS[whole] + (SPOKEN if spoken else ""),
-        criteria="\n".join(lines),
-        shape=f'{{{scores}, "summary": "...", "unsupported_claims": [], "cannot_decide": false}}',
-    )
+    lines = [
+        f"{key} ({scale}): {quoted(f'{name}: {about}' if about else name)}"
+        for key, (name, about, scale) in zip(keys(criteria), criteria, strict=True)
+    ]
+    return INSTRUCTIONS.format(task=TASKS[whole] + (SPOKEN if spoken else ""), criteria="\n".join(lines))
 
 
 def record(brief: Brief) -> str:

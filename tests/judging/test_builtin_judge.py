@@ -1,0 +1,94 @@
+import csv
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from apps.core.errors import InputError
+from apps.judging.criteria import MATCHES_EXPECTED, Scale, Statement
+from apps.judging.judges.builtin.judge import decide
+from apps.judging.judges.registry import open_judge
+from apps.judging.judges.values import Brief, JudgeSettings
+from tests.judging.test_facts import TEXTS
+
+LINES = Path(__file__).with_name("support_replies.txt").read_text("utf-8").splitlines()[1:]
+CASES = [line.replace("\\n", "\n").split(" | ") for line in LINES]
+
+
+async def judged(reply, *criteria, expected="The fee is $20."):
+    brief = Brief(conversation=[("What is the fee?", reply)], criteria=list(criteria), expected=expected)
+    async with open_judge(JudgeSettings(), None) as judge:
+        return await judge.judge(brief)
+
+
+def test_it_is_never_wrong_on_support_replies():
+    decisions = [(case, decide(*case[2:])) for case in CASES]
+    assert [case for case, decision in decisions if decision and decision.matches != (case[0] == "right")] == []
+
+
+def test_it_decides_the_plain_cases():
+    assert [case for case in CASES if case[1] == "decided" and not decide(*case[2:])] == []
+
+
+@pytest.mark.parametrize(
+    ("question", "expected", "reply", "matches"),
+    [
+        ("Who painted the harbour mural?", "Maria Elena Lopez", "The harbour mural was painted by Maria Lopez.", True),
+        ("Who painted the harbour mural?", "Maria Lopez", "Tom Baker painted the harbour mural.", False),
+        ("Who painted the harbour mural?", "Maria Lopez", "Мария Лопес", None),
+        ("Who painted the harbour mural?", "Maria Lopez", "Marya Lopes", None),
+        ("When did the bridge open?", "1932", "The bridge opened on March 19, 1932.", True),
+        ("When did the bridge open?", "1932", "The bridge opened in 1923.", False),
+        ("When did the bridge open?", "1932", "I'm sorry, I don't know.", False),
+    ],
+)
+def test_names_and_dates_answer_general_questions(question, expected, reply, matches):
+    assert getattr(decide(question, expected, reply), "matches", None) is matches
+
+
+def test_it_agrees_with_people_on_public_answers(shared):
+    with (shared / "data" / "labelled_answers.csv").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    decisions = [(decide(row["question"], row["expected"], row["actual answer"]), row) for row in rows]
+    right = [decision.matches == (row["human verdict"] == "pass") for decision, row in decisions if decision]
+    assert len(right) >= 0.4 * len(rows)
+    assert sum(right) >= 0.95 * len(right)
+
+
+async def test_it_scores_the_top_or_the_bottom_and_says_what_it_is_and_why():
+    criterion = MATCHES_EXPECTED.but(scale=Scale.FIVE, minimum=Decimal(4), average=Decimal(4))
+    right, wrong = [await judged(reply, criterion) for reply in ("The fee is twenty dollars", "The fee is $25.")]
+    assert (right.scores[0].value, wrong.scores[0].value, wrong.problem) == (5, 1, None)
+    assert "built-in judge" in wrong.scores[0].note
+    assert "“$25” where “$20” is expected" in wrong.scores[0].note
+
+
+async def test_different_words_disprove_nothing():
+    opinion = await judged("Try rebooting your system", MATCHES_EXPECTED, expected="Please restart your computer")
+    assert not opinion.scores
+    assert "Judge again with a model" in opinion.problem.detail
+
+
+async def test_another_criterion_needs_a_model_and_the_one_score_is_kept():
+    opinion = await judged("The fee is $25.", MATCHES_EXPECTED, Statement(text="Is polite").as_criterion())
+    assert [score.value for score in opinion.scores] == [1]
+    assert "Is polite" in opinion.problem.detail
+
+
+async def test_a_criterion_that_only_shares_the_name_is_not_scored():
+    opinion = await judged("The fee is $20.", MATCHES_EXPECTED.but(description="And is in French."))
+    assert opinion.problem
+    assert not opinion.scores
+
+
+def test_an_unknown_kind_of_judge_is_refused():
+    with pytest.raises(InputError, match="builtin, model"):
+        open_judge(JudgeSettings(kind="oracle"), None)
+
+
+@given(st.sampled_from(["", "Who?", "When?", "Is it?"]), TEXTS, TEXTS)
+def test_no_text_breaks_it_and_none_fails_against_itself(question, expected, reply):
+    decide(question, expected, reply)
+    assert getattr(decide(question, expected, expected + " "), "matches", True)
