@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from apps.accounts import audit
 from apps.accounts.models import AuditEntry, User
-from apps.core.bulk import batches, insert_rows, update_rows
+from apps.core.bulk import batches, insert_rows, update_values
 from apps.core.values import digest
 from apps.testsets.content import Content
 from apps.testsets.models import Group, Question, QuestionVersion
@@ -35,24 +35,33 @@ def save_questions(items: Sequence[tuple[Question, Content]], user: User | None)
     """Give each question, new or stored, its content. Load stored ones with `select_related("version")`."""
     for batch in batches(items, 2000):
         new: list[Question] = []
-        edited: list[Question] = []
+        edited: dict[int, StoredVersion] = {}
         entries = []
         stored = store_versions([content for _, content in batch])
         versions = QuestionVersion.objects.in_bulk([version.pk for version in stored])
         for (question, content), version in zip(batch, stored, strict=True):
-            if question.pk and question.version_id == version.pk:
-                continue
-            if question.pk:
-                entries.append(
-                    audit.entry(user, "edited", question, _fields(question.version.content), _fields(content))
-                )
+            if not question.pk:
+                new.append(question)
+            elif question.version_id != version.pk:
+                edited[question.pk] = version
+                entries.append(edit_entry(user, question, content))
             question.version, question.search = versions[version.pk], version.search
-            (edited if question.pk else new).append(question)
         Question.objects.bulk_create(new)
-        update_rows(edited, ["version", "search"])
-        Question.groups.through.objects.filter(question__in=edited).delete()
-        _link_groups({question.pk: question.version.groups for question in new + edited})
+        _link_groups({question.pk: question.version.groups for question in new})
+        revise_questions(edited)
         AuditEntry.objects.bulk_create(entries)
+
+
+def edit_entry(user: User | None, question: Question, content: Content) -> AuditEntry:
+    """The unsaved record of giving the question this content."""
+    return audit.entry(user, "edited", question, _fields(question.version.content), _fields(content))
+
+
+def revise_questions(versions: Mapping[int, StoredVersion]) -> None:
+    """Point questions, named by id, at new versions. Save an `edit_entry` for each in the same transaction."""
+    update_values(Question, {pk: {"version": version.pk, "search": version.search} for pk, version in versions.items()})
+    Question.groups.through.objects.filter(question__in=versions).delete()
+    _link_groups({pk: version.groups for pk, version in versions.items()})
 
 
 def create_questions(items: Sequence[tuple[str, bool, StoredVersion]]) -> list[int]:

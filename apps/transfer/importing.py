@@ -19,7 +19,7 @@ from apps.transfer.choices import GUESSED, Choices, Destination
 from apps.transfer.findings import Refused, listed
 from apps.transfer.planning import Plan, make_plan
 from apps.transfer.reading import Reading, Source, read
-from apps.transfer.storing import store_contents, store_plan
+from apps.transfer.storing import prepare, store_plan
 from apps.transfer.unbundling import store_extras
 
 IMPORT_LOCK = 0x696D706F
@@ -47,9 +47,7 @@ def import_files(
     readings = read_all([Source.at(path, choices) for path in paths], destination, progress)
     plan = store(readings, destination, user, progress)
     left_out = listed([found for reading in readings for found in reading.problems + reading.skipped], "Skipped ")
-    return Imported(
-        plan.test_sets, list(dict.fromkeys(match.entry.pk for match in plan.matches)), left_out + plan.notes
-    )
+    return Imported(plan.test_sets, [entry.pk for entry in plan.entries], left_out + plan.notes)
 
 
 def destination_of(
@@ -90,14 +88,14 @@ def store(
         raise Refused(obstacles)
     progress(0, 0, "Comparing with the stored questions")
     state, plan = _state(), make_plan(readings, destination, audit.name_of(user))
-    versions = store_contents(plan, progress)
+    prepared = prepare(plan, user, progress)
     progress(0, 0, "Finishing")
     with transaction.atomic():
         _wait_for_other_imports()
         if _state() != state:
             plan = make_plan(readings, destination, audit.name_of(user))
-            versions = store_contents(plan, silent)
-        store_plan(plan, versions, destination, user)
+            prepared = prepare(plan, user, silent)
+        store_plan(plan, prepared, destination, user)
         store_extras(plan, user)
     return plan
 

@@ -53,6 +53,10 @@ class Plan:
         }
 
     @property
+    def entries(self) -> list[Entry]:
+        return list(dict.fromkeys(match.entry for match in self.matches))
+
+    @property
     def total(self) -> int:
         return sum(len(target.matches) for target in self.targets)
 
@@ -124,6 +128,8 @@ def _following_file(library: Library, drafts: list[Draft], wanted: str, taken: C
             target.follows_file = is_own
             if name != wanted:
                 target.note = f"The test set “{wanted}” holds other questions or answers, so this goes to “{name}”."
+            elif not is_own and any(match.status is not Status.UNCHANGED for match in target.matches):
+                target.note = f"This updates the existing test set “{name}”, all of whose questions are in the file."
             return target
 
 

@@ -1,13 +1,14 @@
 """Carrying out a plan. Call `store_plan` in a transaction."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 from apps.accounts import audit
 from apps.accounts.models import AuditEntry, User
-from apps.core.bulk import batches, insert_rows
+from apps.core.bulk import batches, insert_rows, update_values
 from apps.core.progress import Progress
 from apps.testsets.models import GoldenDialog, Membership, Question, TestSet
-from apps.testsets.questions import StoredVersion, create_questions, save_questions, store_versions
+from apps.testsets.questions import StoredVersion, create_questions, edit_entry, revise_questions, store_versions
 from apps.transfer.choices import Destination
 from apps.transfer.matching import Entry
 from apps.transfer.models import FileSet
@@ -16,20 +17,29 @@ from apps.transfer.planning import Plan, Target, members_key
 BATCH = 2000
 
 
-def store_contents(plan: Plan, progress: Progress) -> dict[Entry, StoredVersion]:
-    """Versions change nothing until a question points at them, so they need not wait for the transaction."""
-    entries = list(dict.fromkeys(match.entry for match in plan.matches if match.entry.edited or not match.entry.pk))
-    versions: dict[Entry, StoredVersion] = {}
+@dataclass
+class Prepared:
+    versions: dict[Entry, StoredVersion] = field(default_factory=dict)
+    history: list[AuditEntry] = field(default_factory=list)
+
+
+def prepare(plan: Plan, user: User | None, progress: Progress) -> Prepared:
+    """The slow part, which needs no transaction: a version changes nothing until a question points at it."""
+    prepared = Prepared()
+    entries = [entry for entry in plan.entries if entry.edited or entry.switched or not entry.pk]
     for batch in batches(entries, BATCH):
-        progress(len(versions), len(entries), "Storing the questions")
-        versions.update(zip(batch, store_versions([entry.content for entry in batch]), strict=True))
-    return versions
+        progress(len(prepared.versions), len(entries), "Storing the questions")
+        prepared.versions.update(zip(batch, store_versions([entry.content for entry in batch]), strict=True))
+        prepared.history += _history({entry.pk: entry for entry in batch if entry.pk}, user)
+    return prepared
 
 
-def store_plan(
-    plan: Plan, versions: Mapping[Entry, StoredVersion], destination: Destination, user: User | None
-) -> None:
-    _edit([entry for entry in dict.fromkeys(match.entry for match in plan.matches) if entry.pk], user)
+def store_plan(plan: Plan, prepared: Prepared, destination: Destination, user: User | None) -> None:
+    versions = prepared.versions
+    for batch in batches((entry for entry in versions if entry.pk), BATCH):
+        revise_questions({entry.pk: versions[entry] for entry in batch if entry.edited})
+        update_values(Question, {entry.pk: {"enabled": entry.enabled} for entry in batch if entry.switched})
+    AuditEntry.objects.bulk_create(prepared.history, BATCH)
     for batch in batches((entry for entry in versions if not entry.pk), BATCH):
         ids = create_questions([(entry.uid, entry.enabled, versions[entry]) for entry in batch])
         for entry, pk in zip(batch, ids, strict=True):
@@ -40,14 +50,13 @@ def store_plan(
             _fill(test_set, target, destination, user)
 
 
-def _edit(entries: list[Entry], user: User | None) -> None:
-    for batch in batches((entry for entry in entries if entry.edited or entry.switched), BATCH):
-        stored = Question.objects.select_related("version").in_bulk([entry.pk for entry in batch])
-        save_questions([(stored[entry.pk], entry.content) for entry in batch if entry.edited], user)
-        for enabled, action in ((True, "enabled"), (False, "disabled")):
-            ids = [entry.pk for entry in batch if entry.switched and entry.enabled == enabled]
-            Question.objects.filter(pk__in=ids).update(enabled=enabled)
-            AuditEntry.objects.bulk_create(audit.entry(user, action, stored[pk]) for pk in ids)
+def _history(entries: Mapping[int, Entry], user: User | None) -> Iterator[AuditEntry]:
+    for question in Question.objects.filter(pk__in=entries).select_related("version"):
+        entry = entries[question.pk]
+        if entry.edited:
+            yield edit_entry(user, question, entry.content)
+        if entry.switched:
+            yield audit.entry(user, "enabled" if entry.enabled else "disabled", question)
 
 
 def _inherit(copies: list[Entry]) -> None:

@@ -107,6 +107,13 @@ def test_a_row_is_not_switched_off_by_a_disabled_twin_elsewhere(db):
     assert questions_of(upload("question\nA").test_sets[0])[0].enabled
 
 
+def test_a_sheet_can_disable_a_question_on_the_record(db):
+    upload("question,group\nA,old")
+    assert counts(upload("question,enabled,group\nA,no,new")) == {"changed": 1}
+    assert Question.objects.values_list("enabled", "groups__name").get() == (False, "new")
+    assert AuditEntry.objects.filter(action="disabled").count() == 1
+
+
 def test_what_the_sheet_has_no_column_for_is_kept(db):
     [question] = questions_of(upload("question,expected,intent,note,owner\nA,1,greet,old,me").test_sets[0])
     content, added = question.version.content, Check(operator="contains", value="1")
