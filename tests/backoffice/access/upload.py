@@ -1,0 +1,20 @@
+from django.core.files.base import ContentFile
+
+from apps.core.progress import silent
+from apps.transfer import uploads
+from apps.transfer.choices import Destination
+from tests.support.access import ADMINISTRATOR, STAFF, Route
+
+OWNER = frozenset({"administrator"})
+
+
+def routes(people):
+    file = ContentFile(b"question,answer\nHi,Hello\nRagged\n", "a.csv")
+    upload = uploads.receive([file], Destination(), people["administrator"])
+    uploads.make_preview(upload, silent)
+    yield Route("admin:upload", query="as=set", get=ADMINISTRATOR, post=ADMINISTRATOR)
+    yield Route("admin:upload_template", get=ADMINISTRATOR)
+    yield Route("admin:upload_preview", [upload.pk], data={"header-0-0": "99"}, get=OWNER, post=OWNER)
+    yield Route("admin:upload_rejects", [upload.pk], get=OWNER)
+    yield Route("admin:upload_discard", [upload.pk], post=OWNER)
+    yield Route("admin:export", get=STAFF, post=STAFF)
