@@ -1,0 +1,3 @@
+from apps.backoffice.screens.runs import controls, dialog, folders, listing
+
+__all__ = ["controls", "dialog", "folders", "listing"]

@@ -1,0 +1,158 @@
+"""The list of runs."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.admin.templatetags.admin_list import result_headers
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.db.models.functions import Coalesce
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, reverse
+
+from apps.accounts.roles import Ability
+from apps.backoffice.actions import action, ask
+from apps.backoffice.base import ModelAdmin
+from apps.backoffice.pages import Button, page
+from apps.backoffice.screens.runs.controls import run_crumbs
+from apps.backoffice.site import Menu, Request, site
+from apps.core.errors import InputError
+from apps.core.text import counted
+from apps.judging.criteria import Scale
+from apps.runs import filing
+from apps.runs.deleting import delete_runs
+from apps.runs.models import OutputFolder, Run, RunSet
+
+
+class SetFilter(admin.SimpleListFilter):
+    title = "test set"
+    parameter_name = "set"
+
+    def lookups(self, request: Any, model_admin: Any) -> list[tuple[str, str]]:
+        sets = RunSet.objects.filter(test_set_id__isnull=False, run__deleted=False).order_by("pk")
+        names = {str(pk): name for pk, name in sets.values_list("test_set_id", "name")}
+        return sorted(names.items(), key=lambda item: item[1].casefold())
+
+    def queryset(self, request: Any, runs: QuerySet[Run]) -> QuerySet[Run]:
+        if not (value := self.value()):
+            return runs
+        known = value in dict(self.lookup_choices)
+        return runs.filter(pk__in=RunSet.objects.filter(test_set_id=value).values("run")) if known else runs.none()
+
+
+class RangeFilter(admin.SimpleListFilter):
+    """`ranges` has each choice's label and its conditions."""
+
+    ranges: dict[str, tuple[str, dict[str, Any]]]
+
+    def lookups(self, request: Any, model_admin: Any) -> list[tuple[str, str]]:
+        return [(key, label) for key, (label, _) in self.ranges.items()]
+
+    def queryset(self, request: Any, runs: QuerySet[Run]) -> QuerySet[Run]:
+        return runs.filter(**self.ranges.get(self.value() or "", ("", {}))[1])
+
+
+class PassRateFilter(RangeFilter):
+    title = "pass rate"
+    parameter_name = "rate"
+    ranges = {
+        "all": ("100%", {"pass_rate__gte": 1}),
+        "high": ("90% or more", {"pass_rate__gte": 0.9}),
+        "lower": ("Below 90%", {"pass_rate__lt": 0.9}),
+        "low": ("Below 50%", {"pass_rate__lt": 0.5}),
+    }
+
+
+class ScoreFilter(RangeFilter):
+    title = "score"
+    parameter_name = "scored"
+    ranges = {
+        f"{scale}-{lookup}": (f"{words.format(mark)} of {scale.top}", {"scale": scale, f"score__{lookup}": mark})
+        for scale, mark in [(Scale.TEN, 8), (Scale.FIVE, 4), (Scale.CONFIDENCE, 80)]
+        for lookup, words in [("gte", "At least {}"), ("lt", "Below {}")]
+    }
+
+
+class FolderForm(forms.Form):
+    folder = forms.ModelChoiceField(OutputFolder.objects.all(), label="Output folder", empty_label=None)
+
+
+@admin.register(Run, site=site)
+class RunAdmin(ModelAdmin):
+    view_ability = Ability.SEE_RUNS
+    delete_ability = Ability.RUN
+    menu = Menu("Runs", "play_circle", 30)
+    empty_text = "A run puts test sets to an agent and judges its answers. An administrator starts one."
+    delete_note = "Its results, judgements and reviews go with it. Questions and golden dialogs stay."
+
+    change_list_template = "backoffice/runs/list.html"
+    list_display = ["id", "label", "status", "type", "rate", "mean", "created", "finished"]
+    list_filter = ["folder", "status", SetFilter, "created", PassRateFilter, ScoreFilter, "type"]
+    list_select_related = ["folder"]
+    search_fields = ["=id", "label", "folder__name", "agent_name", "agent_version"]
+    ordering = ["-id"]
+    actions = ["compare", "move", "delete_selected"]
+
+    def get_urls(self) -> list[URLPattern]:
+        """A run's own page is its report."""
+        return [url for url in super().get_urls() if url.name != "runs_run_change"]
+
+    def crumbs(self, obj: Any = None) -> list[tuple[str, str]]:
+        return run_crumbs(obj) if obj else super().crumbs()
+
+    def buttons(self, request: Request, obj: Any = None) -> list[Button]:
+        folders = Button("Output folders", reverse("admin:runs_outputfolder_changelist"), "folder")
+        new = reverse("admin:run_new")
+        pk = request.GET.get("folder__id__exact", "")
+        if not (pk.isdecimal() and len(pk) < 19):
+            return [folders, Button("New run", new, "play_arrow", Ability.RUN, primary=True)]
+        report = Button("Folder report", reverse("admin:folder_report", args=[int(pk)]), "summarize")
+        return [folders, report, Button("New run", f"{new}?folder={pk}", "play_arrow", Ability.RUN, primary=True)]
+
+    def changelist_view(self, request: Request, extra_context: Any = None) -> Any:
+        response = super().changelist_view(request, extra_context)
+        if changelist := getattr(response, "context_data", {}).get("cl"):
+            response.context_data["headers"] = list(result_headers(changelist))[1:]
+        return response
+
+    # A run without a figure sorts below the worst. The cells are in backoffice/runs/row.html.
+    @admin.display(description="Pass rate", ordering=Coalesce(F("pass_rate"), -1.0))
+    def rate(self, run: Run) -> float | None:
+        return run.pass_rate
+
+    @admin.display(description="Score", ordering=Coalesce(F("score"), -1.0))
+    def mean(self, run: Run) -> float | None:
+        return run.score
+
+    @action("Compare two", Ability.SEE_RUNS, "compare_arrows")
+    def compare(self, request: Request, runs: QuerySet[Run]) -> HttpResponse:
+        ids = list(runs.order_by("pk").values_list("pk", flat=True)[:3])
+        if len(ids) != 2:
+            raise InputError("Select exactly two runs to compare.")
+        return redirect(f"{reverse('admin:compare')}?before={ids[0]}&after={ids[1]}")
+
+    @action("Move", Ability.RUN, "drive_file_move")
+    def move(self, request: Request, runs: QuerySet[Run]) -> HttpResponse | None:
+        @transaction.atomic
+        def refile(form: FolderForm) -> None:
+            folder, moved = form.cleaned_data["folder"], list(runs)
+            for run in moved:
+                filing.refile(run, folder, run.label, request.user)
+            messages.success(request, f"Moved {counted(len(moved), 'run')} to “{folder}”.")
+
+        return ask(self, request, runs, FolderForm, refile, submit="Move")
+
+    def log_deletions(self, request: Request, queryset: Any) -> None:
+        """`delete_runs` records them."""
+
+    def delete_queryset(self, request: Request, queryset: QuerySet[Run]) -> None:
+        delete_runs(queryset, request.user)
+
+
+@page("runs/<int:pk>/row/", "run_row", Ability.SEE_RUNS)
+def row(request: Request, pk: int) -> HttpResponse:
+    run = Run.objects.select_related("folder").filter(pk=pk).first()
+    return TemplateResponse(request, "backoffice/runs/row.html", {"run": run}) if run else HttpResponse()

@@ -1,0 +1,24 @@
+from django import forms
+from django.db.models import Count
+
+from apps.backoffice.screens.runs.spec_form import Section
+from apps.core.text import counted
+from apps.testsets.models import Question, TestSet
+
+
+class TestsSection(Section):
+    title = "Tests"
+    position = 10
+    folded = False
+    body = "backoffice/runs/tests_section.html"
+
+    test_sets = forms.TypedMultipleChoiceField(coerce=int, required=False, widget=forms.CheckboxSelectMultiple)
+
+    def prepare(self) -> None:
+        sets = TestSet.objects.annotate(size=Count("memberships")).order_by("name").values_list("pk", "name", "size")
+        chosen_first = sorted(sets, key=lambda row: row[0] not in self.spec.test_sets)
+        self.offer("test_sets", ((pk, f"{name} ({counted(size, 'question')})") for pk, name, size in chosen_first))
+
+    def questions(self) -> list[Question]:
+        """The first few of those that the run is limited to."""
+        return list(Question.objects.filter(pk__in=self.spec.questions[:5]).select_related("version"))
