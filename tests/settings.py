@@ -13,5 +13,5 @@ from evalplatform.settings import DATABASES  # noqa: E402
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    # A file, because the engine and the live server reach the database from other threads.
-    DATABASES["default"]["TEST"] = {"NAME": f"{folder}/test.sqlite3"}
+    # The usual file, because the engine, the live server and real workers reach it from other threads and processes.
+    DATABASES["default"]["TEST"] = {"NAME": str(DATABASES["default"]["NAME"])}

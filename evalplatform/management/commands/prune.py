@@ -1,0 +1,24 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from apps.core.text import counted
+from apps.runs.deleting import mark_deleted, prunable, purge
+from evalplatform import command
+from evalplatform.command import console, progress_bar, whole_number
+
+
+class Command(command.Command):
+    help = "Delete old runs with their results and recordings. Pinned baselines are spared."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--older-than", type=whole_number(1, 36500), required=True, metavar="DAYS")
+        parser.add_argument("--dry-run", action="store_true", help="only list them")
+
+    def handle(self, older_than: int, dry_run: bool, **_: Any) -> None:
+        runs = list(prunable(older_than))
+        if dry_run:
+            console.print("\n".join([*map(str, runs), f"{counted(len(runs), 'run')} would be deleted."]))
+            return
+        mark_deleted(runs, None)
+        with progress_bar("Deleting") as progress:
+            console.print(purge(progress).message)

@@ -1,0 +1,156 @@
+"""Nothing is lost when real processes are killed, frozen or stopped.
+
+To save time these tests cut dead workers' leases short. With FULL_DRILLS=1 they wait for them to run out.
+"""
+
+import os
+import signal
+import threading
+import time
+from collections import Counter
+from datetime import timedelta
+
+import httpx
+import pytest
+from django.db import transaction
+from django.db.models.functions import Now
+
+from apps.core.installation import require_same_key
+from apps.core.models import Cluster
+from apps.runs.counts import Counts
+from apps.runs.models import Judgement, Lease, Run
+from apps.runs.spec import RunSpec
+from apps.runs.starting import start_run
+from tests.support.processes import children, descendants, is_alive, kill, wait_until
+from tests.support.runs import make_agent, make_set, order_reply, orders
+
+QUESTIONS, LANES = 300, 8
+
+
+class Drill:
+    """A run whose agent stops answering halfway, until `go_on`, so that the blow always lands in the middle."""
+
+    def __init__(self, serve):
+        self.open = threading.Event()
+        self.server = serve(self.reply)
+        self.test_set, self.agent = make_set(*orders(QUESTIONS)), make_agent(self.server)
+
+    def reply(self, request):
+        if len(self.server.requests) > QUESTIONS // 2:
+            self.open.wait(100)
+        time.sleep(0.005)
+        return order_reply(request)
+
+    def start(self):
+        return start_run(RunSpec(test_sets=[self.test_set.pk], agent=self.agent.pk, concurrency=LANES), None)
+
+    def halfway(self, slices=1):
+        wait_until(lambda: Run.objects.filter(planned=True, remaining__lte=QUESTIONS // 2 + LANES).exists())
+        wait_until(lambda: Lease.objects.count() == slices)
+        time.sleep(0.6)  # what was answered is committed
+
+    def go_on(self):
+        if not os.environ.get("FULL_DRILLS"):
+            Lease.objects.update(until=Now() - timedelta(seconds=1))
+        self.open.set()
+
+    def check(self):
+        """Exact totals, each result stored once, and no call repeated but those that were under way."""
+        wait_until(lambda: not Run.objects.active().exists())
+        run = Run.objects.get()
+        assert (run.status, run.counts) == (Run.Status.SUCCESS, Counts(passed=270, failed=30))
+        assert run.results.count() == Judgement.objects.count() == QUESTIONS
+        calls = Counter(request.said for request in self.server.requests)
+        assert (len(calls), calls.total() <= QUESTIONS + LANES) == (QUESTIONS, True)
+
+
+@pytest.fixture
+def drill(serve, installation):
+    drill = Drill(serve)
+    yield drill
+    drill.open.set()
+
+
+def workers_of(supervisor, number):
+    wait_until(lambda: Cluster.objects.alive().exists())
+    return children(children(supervisor.pid)[0])[:number]
+
+
+def test_two_workers_share_a_run_and_it_goes_on_by_itself_when_they_are_killed(installation, drill):
+    workers = workers_of(installation.serve("--workers", 2), 3)
+    drill.start()
+    drill.halfway(slices=2)
+    kill(*workers)
+    drill.go_on()
+    drill.check()
+
+
+def test_killing_a_cluster_leaves_no_orphan_and_a_killed_idle_worker_blocks_nothing(installation, drill):
+    supervisor = installation.start("worker", "--workers", 1)
+    workers_of(supervisor, 1)
+    guard, *orphans = descendants(supervisor.pid)
+    Cluster.objects.all().delete()
+    kill(guard)
+    wait_until(lambda: not any(map(is_alive, orphans)))
+    Cluster.objects.all().delete()
+    kill(*workers_of(supervisor, 1))
+    drill.open.set()
+    drill.start()
+    drill.check()
+
+
+def test_a_worker_frozen_past_its_lease_writes_nothing_when_it_wakes(installation, drill):
+    first = installation.start("worker", "--workers", 1)
+    workers_of(first, 1)
+    drill.start()
+    drill.halfway()
+    frozen = [first.pid, *descendants(first.pid)]
+    freeze(frozen)
+    drill.go_on()
+    installation.start("worker", "--workers", 1)
+    drill.check()
+    kill(*frozen, how=signal.SIGCONT)
+    time.sleep(1)
+    drill.check()
+
+
+def freeze(pids):
+    # Holding the run's lock meanwhile makes sure that none of them is frozen while holding it.
+    with transaction.atomic():
+        Run.objects.select_for_update().get()
+        kill(*pids, how=signal.SIGSTOP)
+
+
+def test_sigterm_stops_serve_and_its_workers_and_the_run_goes_on_after_a_restart(installation, drill):
+    served = installation.serve("--workers", 1)
+    assert "Sign in as admin with the password" in served.said
+    assert httpx.get(f"{served.url}/static/backoffice/base.css").status_code == 200
+    drill.start()
+    drill.halfway()
+    processes = descendants(served.pid)
+    served.terminate()
+    wait_until(lambda: Lease.objects.filter(draining=True).exists())
+    drill.open.set()
+    assert (served.wait(30), any(map(is_alive, processes)), Lease.objects.exists()) == (0, False, False)
+    assert "Sign in" not in installation.serve("--workers", 1).said
+    drill.check()
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_resume_takes_over_a_run_command_that_was_killed_or_interrupted(installation, drill, how):
+    running = installation.start("run", "--set", drill.test_set.name, "--agent", drill.agent.name)
+    drill.halfway()
+    running.send_signal(how)
+    if how == signal.SIGINT:
+        wait_until(lambda: Lease.objects.filter(draining=True).exists())
+        drill.open.set()
+    assert running.wait(30) != 0
+    drill.go_on()
+    assert installation("resume", "--json").json["passed"] == 270
+    drill.check()
+
+
+def test_a_worker_with_another_secret_key_refuses_to_start(installation):
+    require_same_key()
+    refused = installation("worker", EVALPLATFORM_SECRET_KEY="another")
+    assert (refused.returncode, "secret key is not the one" in refused.stderr) == (2, True)

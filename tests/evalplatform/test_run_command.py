@@ -1,0 +1,79 @@
+import stat
+import zipfile
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from apps.runs.models import Run
+from tests.support.runs import order_reply, orders, scoring
+from tests.support.servers import Response
+
+
+@pytest.fixture
+def sheet(tmp_path):
+    path = tmp_path / "orders.csv"
+    path.write_text("question,expected\n" + "".join(f"{question},{expected}\n" for question, expected in orders(10)))
+    return path
+
+
+def test_a_first_run_sets_up_a_private_folder_and_reports_in_json_and_files(cli, sheet, serve, tmp_path):
+    agent, judge = serve(order_reply), serve(scoring(lambda request: 1 if "30 days" in request.said else 10))
+    flags = [
+        "--agent",
+        agent.url,
+        "--judge",
+        judge.url,
+        "--trust-judge",
+        "--json",
+        "--zip",
+        "out/a.zip",
+        "--junit",
+        "a.xml",
+    ]
+    keys = {"EVALPLATFORM_AGENT_API_KEY": "agent-key", "OPENAI_API_KEY": "for-someone-else"}
+    done = cli("run", sheet, *flags, **keys)
+    expected = {"run": 1, "status": "success", "total": 10, "passed": 9, "failed": 1, "not_run": 0, "pass_rate": 0.9}
+    assert (done.returncode, done.json | expected) == (1, done.json), done.stderr
+    assert (agent.requests[0].headers["Authorization"], judge.requests[0].headers["Authorization"]) == (
+        "Bearer agent-key",
+        None,
+    )
+    assert "results/test_cases_report.csv" in zipfile.ZipFile(tmp_path / "out/a.zip").namelist()
+    assert "<failure" in (tmp_path / "a.xml").read_text()
+    assert stat.S_IMODE((tmp_path / "data").stat().st_mode) == 0o700
+    assert not any(b"agent-key" in path.read_bytes() for path in (tmp_path / "data").rglob("*") if path.is_file())
+
+
+def test_a_failure_exits_2_with_its_json_and_resume_meets_the_gate(cli, sheet, serve):
+    agent = serve(lambda request: order_reply(request) if request.headers["Authorization"] else Response({}, 401))
+    failed = cli("run", sheet, "--agent", agent.url, "--min-pass-rate", "0.9", "--json")
+    assert (failed.returncode, failed.json["status"], failed.json["not_run"]) == (2, "failure", 10)
+    resumed = cli("resume", "--json", EVALPLATFORM_AGENT_API_KEY="key")
+    assert (resumed.returncode, resumed.json["passed"]) == (0, 9)
+
+
+def test_running_a_file_again_reuses_its_questions(transactional_db, sheet, serve):
+    for _ in range(2):
+        call_command("run", sheet, "--agent", serve(order_reply).url, "--min-pass-rate", "0.9")
+    first, second = (list(run.results.order_by("position").values_list("question_id")) for run in Run.objects.all())
+    assert first == second
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ([], "Choose an agent"),
+        (["--agent", "localhost:8000"], "No agent is named “localhost:8000”"),
+        (["--agent", "ftp://localhost"], "http"),
+        (["--agent", "http://user:password@localhost"], "password"),
+        (["--set", "Nope"], "No test set is named “Nope”"),
+        (["--judge-model", "m"], "--judge-model needs"),
+        (["--min-pass-rate", "90"], "must be from 0 to 1"),
+        (["--var", "novalue"], "KEY=VALUE"),
+        (["--zip", "."], "--zip cannot write"),
+    ],
+)
+def test_bad_flags_are_refused_before_any_run_exists(transactional_db, sheet, flags, message):
+    with pytest.raises(CommandError, match=message):
+        call_command("run", sheet, *flags)
+    assert not Run.objects.exists()
