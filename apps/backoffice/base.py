@@ -225,9 +225,9 @@ class ModelAdmin(unfold.ModelAdmin):
         try:
             queryset.delete()
         except ProtectedError as error:
-            user = next(iter(error.protected_objects))
+            holder = next(iter(error.protected_objects))
             raise InputError(
-                f"Nothing was deleted: the {user._meta.verbose_name} “{user}” still uses it. Change that first."
+                f"Nothing was deleted: the {holder._meta.verbose_name} “{holder}” still uses it. Change that first."
             ) from error
 
     @action("Delete", None, "delete")

@@ -93,12 +93,17 @@ class Rows:
         self.part, self.noun, self.data, self.name = part, part.noun, data, name
         self.originals = {str(index): original for index, original in enumerate(originals)}
         self.keys = list(dict.fromkeys(self.originals if data is None else data.getlist(name)))
+        self.required = set(self.originals)
+
+    def at_least_one(self) -> None:
+        self.keys = self.keys or ["first"]
+        self.required.add(self.keys[0])
 
     @cached_property
     def parts(self) -> list[Part]:
         # A new row that was left empty is dropped.
         return [
-            self.part(self.data, f"{self.name}-{key}", self.originals.get(key), optional=key not in self.originals)
+            self.part(self.data, f"{self.name}-{key}", self.originals.get(key), optional=key not in self.required)
             for key in self.keys
         ]
 

@@ -39,5 +39,5 @@ def delete_questions(question_ids: Sequence[int], user: User | None) -> int:
 
 def _record(questions: QuerySet[Question], user: User | None, action: str) -> None:
     rows = [(pk, clip(title, 200)) for pk, title in questions.values_list("pk", "version__title")]
-    same = {"when": timezone.now(), "who": audit.name_of(user), "action": action, "kind": Question._meta.verbose_name}
-    insert_rows(AuditEntry, ["object_id", "object_name"], rows, **same)
+    who, kind = audit.name_of(user), Question._meta.verbose_name
+    insert_rows(AuditEntry, ["object_id", "object_name"], rows, when=timezone.now(), who=who, action=action, kind=kind)

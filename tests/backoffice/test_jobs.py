@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -51,8 +53,6 @@ def test_a_live_worker_ends_in_a_download(browse, background_worker, stakeholder
 
 
 async def test_an_event_loop_can_run_after_a_browser_has():
-    import asyncio
-
     assert await asyncio.sleep(0, "ran") == "ran"
 
 

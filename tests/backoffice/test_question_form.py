@@ -80,7 +80,7 @@ def test_the_longest_script_can_be_edited_and_keeps_its_other_columns(as_adminis
     ("typed", "message"),
     [
         ({"script-turns-first-utterance": ""}, "This field is required"),
-        ({"script-turns": []}, "Type the question"),
+        ({"script-turns-first-utterance": "", "script-turns-first-expected": ""}, "This field is required"),
         ({"kind": "scenario"}, "This field is required"),
         ({"details-groups": "g" * 201}, "200 characters at most"),
         (

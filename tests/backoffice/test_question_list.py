@@ -93,7 +93,7 @@ def test_pages_take_the_same_queries_at_any_size(as_administrator, django_assert
     sets = [made.set_of(f"<script>{number}", questions) for number in range(size // 10 + 1)]
     TestSet.objects.update(rubric=Rubric.objects.first())
     pinned = {
-        "/questions/": 8,
+        "/questions/": 9,
         f"/questions/{questions[0].pk}/": 6,
         "/test-sets/": 6,
         f"/test-sets/{sets[0].pk}/": 9,

@@ -19,6 +19,7 @@ from tests.support.jobs import work_off_queue
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 LOOPBACK = {"localhost", "127.0.0.1", "::1", None}  # data: and blob: URLs have no host
+ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"
 
 
 @pytest.fixture(scope="session")
@@ -30,7 +31,8 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser, loop = playwright.chromium.launch(executable_path=program), asyncio.get_running_loop()
+        browser = playwright.chromium.launch(executable_path=program, args=[ONLY_LOOPBACK])
+        loop = asyncio.get_running_loop()
         asyncio._set_running_loop(None)
         yield browser, loop
         asyncio._set_running_loop(loop)
@@ -72,15 +74,16 @@ def _watch(context, faults):
         if message.type == "error" and not is_refused_page:
             faults.append(f"{message.text} {message.location['url']}")
 
-    def on_leaving(route):
-        faults.append(f"A request left loopback: {route.request.url}")
-        route.abort()
+    def on_request(request):
+        if urlsplit(request.url).hostname not in LOOPBACK:
+            faults.append(f"A request was meant for another machine: {request.url}")
+        if request.is_navigation_request():
+            pages.add(request.url)
 
     pages = set()
-    context.on("request", lambda request: request.is_navigation_request() and pages.add(request.url))
+    context.on("request", on_request)
     context.on("console", on_console)
     context.on("weberror", lambda error: faults.append(str(error.error)))
-    context.route(lambda url: urlsplit(url).hostname not in LOOPBACK, on_leaving)
 
 
 @pytest.fixture
@@ -106,6 +109,7 @@ def background_worker(transactional_db):
 def screenshot(page, name):
     """Saves the page in light and in dark, if SCREENSHOTS names a folder."""
     if folder := os.environ.get("SCREENSHOTS"):
+        page.evaluate("scrollTo(0, 0)")
         for theme in ("dark", "light"):
             page.evaluate("theme => Alpine.$data(document.documentElement).switchTheme(theme)", theme)
             page.screenshot(path=Path(folder) / f"{name}-{theme}.png", full_page=True, animations="disabled")

@@ -73,11 +73,11 @@ class QuestionAdmin(ModelAdmin):
         css = {"all": ["backoffice/questions.css"]}
 
     def buttons(self, request: Request, obj: Any = None) -> list[Button]:
-        files = [
-            Button("Export", reverse("admin:export"), "download"),
-            Button("Upload", reverse("admin:upload"), "upload", Ability.EDIT_TESTS),
-        ]
-        return [*([] if obj else files), *super().buttons(request, obj)]
+        if obj:
+            return super().buttons(request, obj)
+        export = [Button("Export", reverse("admin:export"), "download")] if Question.objects.exists() else []
+        upload = Button("Upload", reverse("admin:upload"), "upload", Ability.EDIT_TESTS)
+        return [*export, upload, *super().buttons(request)]
 
     def get_queryset(self, request: Request) -> Questions:
         # Fetched apart, because a join would also be made for each row that a late page skips.

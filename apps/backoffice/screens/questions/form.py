@@ -45,8 +45,6 @@ class TurnsPart(Part):
     lists = {"turns": TurnPart}
 
     def build(self, **given: Any) -> Script:
-        if not given["turns"]:
-            raise InputError("Type the question.")
         if len(given["turns"]) > MAX_TURNS:
             raise InputError(f"A question can have {MAX_TURNS} turns at most. Split it in two.")
         return Script(**given)
@@ -139,7 +137,7 @@ class QuestionForm(FormOfParts):
         data: Any = self.data if self.is_bound else None
         self.is_scenario = data.get("kind") == "scenario" if data else bool(script and script.scenario)
         self.turns = TurnsPart(data, "script", script)
-        self.turns.rows["turns"].keys = self.turns.rows["turns"].keys or ["first"]
+        self.turns.rows["turns"].at_least_one()
         self.scenario = ScenarioPart(data, "scenario", script.scenario if script else None)
         self.details = DetailsPart(data, "details", self.original)
         # The kind that was not chosen is shown again as it was typed, but neither checked nor stored.
