@@ -5,6 +5,7 @@ from decimal import Decimal
 from django.db.models import Count
 
 from apps.core.text import counted
+from apps.reports.comparison import Comparison, compare, p_text, points
 from apps.runs.counts import Counts, percent
 from apps.runs.models import Run
 
@@ -28,4 +29,37 @@ def gate_misses(run: Run) -> list[str]:
     elif counts.passed < Decimal(str(gate.min_pass_rate)) * counts.counted:
         which = "pass rate" if counts == run.counts else "pass rate of first attempts"
         misses.append(f"The {which} is {counts.rate_text}, and {percent(gate.min_pass_rate)} is required.")
-    return misses
+    return misses + _baseline_misses(run) if gate.baseline else misses
+
+
+def _baseline_misses(run: Run) -> list[str]:
+    """A baseline that cannot be compared with is a miss, since nothing then shows that the run is as good."""
+    gate = run.spec.gate
+    name, baseline = f"the baseline (run {gate.baseline})", Run.objects.filter(pk=gate.baseline).first()
+    if not baseline:
+        return [f"The baseline, run {gate.baseline}, has been deleted. Choose another."]
+    if not Run.objects.conclusive().filter(pk=baseline.pk).exists():
+        why = "is a trial" if baseline.trial else f"has the status {baseline.get_status_display()}, not Success"
+        return [f"The baseline, run {baseline.pk}, {why}. Choose another."]
+    comparison, misses = compare(baseline, run), []
+    if comparison.only_before:
+        misses.append(f"{counted(comparison.only_before, 'test')} of {name} did not run.")
+    if comparison.unlike:
+        remedy = f"Replay run {baseline.pk} with this judge and rubric, and use the replay as the baseline."
+        return [*misses, " ".join([f"It was assessed differently from {name}.", *comparison.unlike, remedy])]
+    if not comparison.compared:
+        return [*misses, f"No test could be compared with {name}."]
+    return misses + _drops(comparison, gate.any_regression, name)
+
+
+def _drops(comparison: Comparison, any_regression: bool, name: str) -> list[str]:
+    change, regressed = comparison.difference, counted(comparison.regressed, "test")
+    if change.is_drop:
+        drop = f"{points(-change.mean).lstrip('+')} points below {name}"
+        return [f"The pass rate is {drop}, which is unlikely to be chance ({p_text(change.p_value)})."]
+    if any_regression and comparison.regressed:
+        return [f"{regressed} regressed since {name}."]
+    if comparison.possibly_regressed and (any_regression or comparison.at_worst.is_drop):
+        unjudged = counted(comparison.possibly_regressed, "test")
+        return [f"No verdict was reached on {unjudged} that passed in {name}, so a drop cannot be ruled out."]
+    return []

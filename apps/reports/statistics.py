@@ -22,6 +22,10 @@ class Difference(Value):
     def is_significant(self) -> bool:
         return self.p_value < SIGNIFICANT
 
+    @property
+    def is_drop(self) -> bool:
+        return self.is_significant and self.mean < 0
+
 
 def effective_size(results_of_each_question: Iterable[int]) -> float:
     """How many independent tests the results are worth."""

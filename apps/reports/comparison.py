@@ -1,0 +1,232 @@
+"""Comparing two runs test by test, and choosing the run to compare with."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
+from statistics import fmean
+from typing import Literal
+
+from apps.core.text import counted
+from apps.core.values import Value
+from apps.reports.cache import by_revision
+from apps.reports.comparison_pairs import Change, Pair, Pairing, Row, Test, pair_tests
+from apps.reports.comparison_setup import other_differences, unlike_assessment
+from apps.reports.statistics import Difference, paired_difference
+from apps.runs.models import Run
+
+CANDIDATES = 200
+ResultIds = tuple[int | None, int | None]
+
+
+class Means(Value):
+    """For one result, over the tests that were compared. Tokens, cost and time are the agent's."""
+
+    score: float | None = None
+    warnings: float | None = None
+    tokens: float | None = None
+    cost: float | None = None
+    seconds: float | None = None
+
+
+class Comparison(Value):
+    """The counts are of tests: a question, or one of its variants, in one test set, with all its repeats."""
+
+    before: int
+    after: int
+    regressed: int
+    improved: int
+    changed: int
+    unchanged: int
+    unjudged: int
+    edited: int
+    only_before: int
+    only_after: int
+    regressed_results: list[int]  # of the later run, one for each regressed test
+    possibly_regressed: int  # they passed before, and now have no verdict
+    difference: Difference
+    at_worst: Difference  # if every unjudged test went against the later run
+    at_best: Difference
+    means_before: Means
+    means_after: Means
+    unlike: list[str]  # how the judge or rubric differed; with any, no winner is named
+    differences: list[str]
+
+    def count(self, change: Change) -> int:
+        return getattr(self, change)
+
+    @property
+    def compared(self) -> int:
+        return self.regressed + self.improved + self.changed + self.unchanged
+
+    @property
+    def winner(self) -> Literal["before", "after"] | None:
+        if self.unlike or not self.difference.is_significant:
+            return None
+        if self.difference.mean > 0:
+            return "after" if self.at_worst.mean > 0 else None
+        return "before" if self.at_best.mean < 0 else None
+
+    @property
+    def headline(self) -> str:
+        if self.unlike:
+            return "No winner: the runs were assessed differently"
+        if not self.compared:
+            return "No test could be compared"
+        if self.winner:
+            return f"Run {self.after} is {'better' if self.winner == 'after' else 'worse'} than run {self.before}"
+        if self.difference.is_significant:
+            return "No winner yet: too many tests are unjudged"
+        return "The difference could be chance" if self.regressed or self.improved else "No test improved or regressed"
+
+    @property
+    def explanation(self) -> str:
+        """The paired test in plain words."""
+        if self.unlike:
+            return " ".join([*self.unlike, "A difference in verdicts may come from that, and not from the agent."])
+        if not self.compared:
+            return "The runs share no test that is unedited and has a verdict in both."
+        change = self.difference
+        moved = f"{'rose' if change.mean > 0 else 'fell'} by {points(change.mean).lstrip('+−')} points"
+        sentences = [
+            f"On the {counted(change.questions, 'question')} that both runs share, the pass rate "
+            f"{moved if abs(change.mean) > 1e-9 else 'stayed the same'} "
+            f"(95% interval: {points(change.low)} to {points(change.high)})."
+        ]
+        if self.regressed or self.improved:
+            likely = "is unlikely to be" if change.is_significant else "could be"
+            sentences.append(f"That {likely} chance ({p_text(change.p_value)}).")
+        if self.unjudged:
+            sentences.append(f"{counted(self.unjudged, 'unjudged test is', 'unjudged tests are')} left out.")
+        return " ".join(sentences)
+
+    def summary(self) -> dict[str, object]:
+        """For `--json` and the API."""
+        said = {"winner": self.winner, "headline": self.headline, "explanation": self.explanation}
+        return {**self.model_dump(mode="json"), "p_value": self.difference.p_value, **said}
+
+
+def points(change: float) -> str:
+    """A change in a share, in percentage points."""
+    shown = max(round(abs(change) * 100, 1), 0.1)
+    return f"{'+' if change > 0 else '−'}{shown:g}" if abs(change) > 1e-9 else "0"
+
+
+def p_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
+def previous_run(run: Run) -> Run | None:
+    """The run's own baseline, else the latest pinned baseline, else the last comparable run."""
+    if baseline := Run.objects.conclusive().filter(pk=run.spec.gate.baseline).exclude(pk=run.pk).first():
+        return baseline
+    if run.source == Run.Source.REPLAY:  # its answers are old, so nothing came "before" them
+        return None
+    sets = [pk for pk in run.sets.values_list("test_set_id", flat=True) if pk]
+    earlier = Run.objects.conclusive().filter(pk__lt=run.pk, agent_name=run.agent_name).order_by("-pk")
+    earlier = earlier.filter(pk__in=Run.objects.filter(sets__test_set_id__in=sets).values("pk")) if sets else earlier
+    usual = earlier.filter(source=run.source, sweep_entry=None)
+    for candidates in (earlier.filter(is_baseline=True), usual):
+        comparable = [other for other in candidates[:CANDIDATES] if _conditions(other) == _conditions(run)]
+        if comparable:
+            return next((other for other in comparable if _selection(other) == _selection(run)), comparable[0])
+    return None
+
+
+def _conditions(run: Run) -> tuple[object, ...]:
+    """Under other conditions, another answer may be the right one."""
+    return run.spec.variables, bool(run.spec.voice), [] if run.spec.test_sets else run.spec.questions
+
+
+def _selection(run: Run) -> tuple[object, ...]:
+    return run.type, *attrgetter("questions", "groups", "utterance", "description")(run.spec)
+
+
+@by_revision
+def compare(before: Run, after: Run) -> Comparison:
+    return _in_full(before, after)[0]
+
+
+def results_by_change(before: Run, after: Run) -> dict[Change, list[ResultIds]]:
+    """For each test, the ids of the result on either side that shows its change best."""
+    return _in_full(before, after)[1]
+
+
+@by_revision
+def _in_full(before: Run, after: Run) -> tuple[Comparison, dict[Change, list[ResultIds]]]:
+    pairing = pair_tests(before, after)
+    ids = {change: list(_examples(pairing, change)) for change in Change}
+    compared = [pair for change in Change if change.is_compared for pair in pairing.pairs[change]]
+    unjudged = pairing.pairs[Change.UNJUDGED]
+    difference, at_worst, at_best = _differences(compared, unjudged)
+    rubrics = {(old.first.rubric_id, new.first.rubric_id) for old, new in compared + unjudged}
+    scale = before.scale if before.scale == after.scale else None
+    comparison = Comparison(
+        before=before.pk,
+        after=after.pk,
+        **{change.value: len(rows) for change, rows in ids.items()},
+        regressed_results=[new for _, new in ids[Change.REGRESSED] if new],
+        possibly_regressed=sum(bool(old.passed) for old, _ in unjudged),
+        difference=difference,
+        at_worst=at_worst,
+        at_best=at_best,
+        means_before=means_of([row for old, _ in compared for row in old.rows], scale),
+        means_after=means_of([row for _, new in compared for row in new.rows], scale),
+        unlike=unlike_assessment(before, after, rubrics),
+        differences=[*other_differences(before, after), *_oddities(pairing)],
+    )
+    return comparison, ids
+
+
+def _examples(pairing: Pairing, change: Change) -> Iterator[ResultIds]:
+    moved, rose = change in (Change.IMPROVED, Change.REGRESSED), change is Change.IMPROVED
+    for old, new in pairing.pairs[change]:
+        yield (old.example(not rose), new.example(rose)) if moved else (old.first.pk, new.first.pk)
+    for alone in pairing.singles[change]:
+        yield alone[0] and alone[0].first.pk, alone[1] and alone[1].first.pk
+
+
+def _differences(compared: list[Pair], unjudged: list[Pair]) -> tuple[Difference, Difference, Difference]:
+    """As it stands, at worst and at best. An unjudged answer that is the same in both runs cannot have changed."""
+    known = [(new.first.question_id, _share(new) - _share(old)) for old, new in compared]
+    difference = _paired(known)
+    if not (open_pairs := [(old, new) for old, new in unjudged if old.answers != new.answers]):
+        return difference, difference, difference
+    worst, best = (
+        _paired(known + [(new.first.question_id, _share(new, to) - _share(old, 1 - to)) for old, new in open_pairs])
+        for to in (0, 1)
+    )
+    return difference, worst, best
+
+
+def _share(test: Test, unknown: float = 0) -> float:
+    return test.passed / test.decided if test.decided else unknown
+
+
+def _paired(changes: Iterable[tuple[int, float]]) -> Difference:
+    """A question counts once, however many variants and sets it has."""
+    sums, numbers = defaultdict[int, float](float), defaultdict[int, int](int)
+    for question, change in changes:
+        sums[question] += change
+        numbers[question] += 1
+    return paired_difference([total / numbers[question] for question, total in sums.items()])
+
+
+def means_of(rows: list[Row], scale: str | None) -> Means:
+    def mean(values: list[float]) -> float | None:
+        return fmean(values) if values else None
+
+    return Means(
+        score=mean([row.score for row in rows if row.score is not None and row.scale == scale]),
+        warnings=mean([row.warnings.count("\n") + 1 if row.warnings else 0 for row in rows]),
+        tokens=mean([row.agent_tokens for row in rows if row.agent_tokens is not None]),
+        cost=mean([row.agent_cost for row in rows if row.agent_cost is not None]),
+        seconds=mean([row.seconds for row in rows if row.seconds is not None]),
+    )
+
+
+def _oddities(pairing: Pairing) -> Iterator[str]:
+    moved = pairing.pairs[Change.IMPROVED] + pairing.pairs[Change.REGRESSED]
+    if same := sum(old.answers == new.answers and len(old.answers) == 1 for old, new in moved):
+        yield f"{counted(same, 'test')} changed verdict with the very same answer, by the judge, a review or a check."
+    if golden := sum(old.first.golden_id != new.first.golden_id for old, new in moved):
+        yield f"{counted(golden, 'test')} that changed verdict had a golden dialog in only one of the runs."

@@ -1,0 +1,41 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from apps.reports.comparison import Comparison, compare
+from apps.reports.comparison_pairs import Change
+from apps.runs.models import Result, Run
+from apps.runs.starting import find
+from evalplatform import command
+from evalplatform.command import console
+
+SHOWN = 20
+
+
+class Command(command.Command):
+    help = "Compare two runs test by test, and say whether the difference could be chance."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        run = command.whole_number(1, 2**63 - 1)
+        parser.add_argument("before", type=run, metavar="BEFORE", help="the earlier run's number")
+        parser.add_argument("after", type=run, metavar="AFTER", help="the later run's number")
+        parser.add_argument("--json", action="store_true", help="print one object on standard output")
+
+    def handle(self, **options: Any) -> None:
+        comparison = compare(find(Run, options["before"]), find(Run, options["after"]))
+        _show(comparison)
+        if options["json"]:
+            self.print_json(comparison.summary())
+
+
+def _show(comparison: Comparison) -> None:
+    console.print(comparison.headline, style="bold")
+    console.print(comparison.explanation)
+    numbers = ((comparison.count(change), change) for change in Change)
+    console.print(", ".join(f"{n:,} {change.label.lower()}" for n, change in numbers if n or change.is_compared))
+    for difference in comparison.differences:
+        console.print(difference)
+    regressed = Result.objects.filter(pk__in=comparison.regressed_results[:SHOWN]).order_by("position")
+    for title, cause in regressed.values_list("version__title", "cause"):
+        console.print(" ".join(f"Regressed: {title} · {cause}".split()))
+    if comparison.regressed > SHOWN:
+        console.print(f"… and {comparison.regressed - SHOWN:,} more")

@@ -1,0 +1,210 @@
+from decimal import Decimal
+
+import pytest
+
+from apps.augmentation.models import Variant
+from apps.judging.criteria import MATCHES_EXPECTED, RubricContent
+from apps.judging.models import RubricVersion
+from apps.judging.verdict import Override
+from apps.reports.comparison import compare, previous_run, results_by_change
+from apps.reports.comparison_pairs import Change
+from apps.reports.gate import gate_misses
+from apps.runs.control import judge_again, rerun
+from apps.runs.counting import counting
+from apps.runs.deleting import mark_deleted
+from apps.runs.engine.local import run_here
+from apps.runs.filing import pin
+from apps.runs.judges import choose_judge
+from apps.runs.models import Result, Review, Run
+from apps.runs.settle import settle_again
+from apps.runs.spec import Gate
+from apps.testsets.questions import save_question
+from tests.reports.bots import bot, number_in
+from tests.support.runs import content_of, make_agent, make_model, make_set, orders, run_now, scoring
+from tests.support.servers import Response, completion
+
+pytestmark = pytest.mark.usefixtures("transactional_db")
+
+
+@pytest.fixture
+def run(serve):
+    """Runs of twelve orders by one agent, which answers as each run says."""
+    server = serve(bot())
+    test_set, agent = make_set(*orders(12)), make_agent(server)
+
+    def run(reply=None, on=test_set, **spec):
+        server.reply = reply or bot()
+        return run_now(on, agent, **spec)
+
+    run.test_set, run.server = test_set, server
+    return run
+
+
+def counts(comparison):
+    return {change.value: comparison.count(change) for change in Change if comparison.count(change)}
+
+
+def against(baseline, **options):
+    return Gate(min_pass_rate=0, baseline=baseline.pk, **options)
+
+
+def undecided_about(*numbers):
+    def reply(request):
+        unsure = any(f"Order {n} arrives in 30" in request.said for n in numbers)
+        return completion("I cannot say.") if unsure else scoring(1 if "in 30" in request.said else 9)(request)
+
+    return reply
+
+
+def test_each_test_is_improved_regressed_changed_or_unchanged(run):
+    before, after = run(bot(wrong=[1, 2])), run(bot(wrong=[2, 3], reworded=[4]), agent_version="2.0")
+    comparison = compare(before, after)
+    assert counts(comparison) == {"improved": 1, "regressed": 1, "changed": 1, "unchanged": 9}
+    assert [str(Result.objects.get(pk=pk).version) for pk in comparison.regressed_results] == ["Where is order 3?"]
+    assert (comparison.winner, comparison.headline) == (None, "The difference could be chance")
+    assert comparison.differences == ["The agent's version was not set, then “2.0”."]
+    assert (comparison.means_after.tokens, comparison.means_after.cost) == (110, None)
+
+
+def test_a_large_difference_names_the_winner_whichever_way_round(run):
+    good, bad = run(), run(bot(wrong=range(8)))
+    assert (compare(good, bad).winner, compare(bad, good).winner) == ("before", "after")
+    assert "fell by 58.3 points" in compare(good, bad).explanation
+    assert "unlikely to be chance (p = 0.023)" in compare(good, bad).explanation
+
+
+def test_repeats_of_one_question_are_one_piece_of_evidence(run):
+    comparison = compare(run(repeats=8), run(bot(wrong=[1]), repeats=8))
+    assert (comparison.regressed, comparison.difference.questions, comparison.difference.p_value) == (1, 12, 1)
+
+
+def test_a_regression_among_repeats_is_shown_by_the_repeat_that_failed(run):
+    calls = iter(range(99))
+    before = run()
+    after = run(lambda request: bot(wrong=[1] * (next(calls) == 1))(request), repeats=3, concurrency=1)
+    assert [Result.objects.get(pk=pk).repeat for pk in compare(before, after).regressed_results] == [2]
+
+
+def test_an_agents_error_is_a_regression_and_a_rerun_of_a_failure_does_not_undo_one(run):
+    before = run()
+    after = run(lambda request: Response("", 400) if number_in(request) == 1 else bot(wrong=[2])(request))
+    assert compare(before, after).regressed == 2
+    run.server.reply = bot()
+    after = run_here(rerun(after, after.results.all(), None))
+    assert (after.passed, compare(before, after).regressed) == (12, 1)
+
+
+def test_edited_added_and_removed_questions_are_listed_apart(run):
+    before = run()
+    first, second, third, *_ = run.test_set.questions.order_by("pk")
+    save_question(first, content_of(("Where is order 1?", "Order 1 arrives in 9 days.")), None)
+    save_question(second, second.version.content.but(description="Only described."), None)
+    third.delete()
+    run.test_set.questions.add(make_set(orders(13)[-1]).questions.get(), through_defaults={"position": 99})
+    assert counts(compare(before, run())) == {"edited": 1, "only_before": 1, "only_after": 1, "unchanged": 10}
+
+
+def test_two_files_of_stored_answers_compare_although_their_questions_are_copies():
+    right = [expected for _, expected in orders(3)]
+    copies = [content_of(item).but(description="Again") for item in orders(2)] + [("Where is order 3?", "Lost.")]
+    before = run_now(make_set(*orders(3), answers=right))
+    after = run_now(make_set(*reversed(copies), answers=["Lost.", right[1], "Order 1 arrives in 30 days."]))
+    assert counts(compare(before, after)) == {"regressed": 1, "unchanged": 1, "edited": 1}
+
+
+def test_unjudged_tests_are_neither_regressions_nor_a_way_to_win(run, serve):
+    judge = make_model(serve(undecided_about(*range(8, 16))))
+    wide = make_set(*orders(15))
+    before, after = run(bot(wrong=range(8)), wide, judge=judge), run(bot(wrong=range(8, 16)), wide, judge=judge)
+    comparison = compare(before, after)
+    assert counts(comparison) == {"improved": 7, "unjudged": 8}
+    assert comparison.difference.is_significant
+    assert (comparison.winner, comparison.headline) == (None, "No winner yet: too many tests are unjudged")
+
+
+def test_a_variant_rejected_in_one_run_leaves_both(run):
+    before, after = run(), run(bot(wrong=[1]))
+    variant = Variant.objects.create(wording="", utterances=["Order 1?"])
+    Result.objects.filter(position=0).update(variant=variant)
+    with counting(after, after.results.all()):
+        after.results.filter(variant=variant).update(excluded=True)
+    assert counts(compare(before, after)) == {"unchanged": 11}
+
+
+def test_another_judge_or_rubric_names_no_winner(run, serve):
+    before, stricter = run(), RubricContent(name="Strict", criteria=[MATCHES_EXPECTED.but(minimum=Decimal(9))])
+    rubric = RubricVersion.objects.create(number=1, content=stricter, status="approved")
+    judged = compare(before, run(judge=make_model(serve(scoring(1)), name="Harsh")))
+    assert (judged.regressed, judged.winner) == (12, None)
+    assert judged.unlike == ["The judge was “Built-in judge”, then “Harsh”."]
+    assert compare(before, run(rubric_version=rubric.pk)).unlike == ["The rubric was “Default v1”, then “Strict v1”."]
+
+
+def test_a_run_judged_again_throughout_counts_as_its_new_judges(run, serve):
+    judge = make_model(serve(scoring(9)))
+    before = run_here(judge_again(run(), choose_judge(judge.pk), None, everything=True))
+    assert compare(before, run(judge=judge)).unlike == []
+
+
+def test_a_review_refreshes_the_comparison_and_is_named(run):
+    before, after = run(), run(variables={"region": "north"})
+    assert results_by_change(before, after)[Change.REGRESSED] == []
+    result = after.results.first()
+    Review.objects.create(result=result, override=Override(passed=False, reason="Rude"), reviewer="expert")
+    settle_again([result])
+    after.refresh_from_db()
+    assert compare(before, after).regressed_results == [result.pk]
+    assert compare(before, after).differences[:2] == [
+        "The variable region was not set, then “north”.",
+        f"In run {after.pk}, reviews overrode 1 verdict.",
+    ]
+
+
+def test_the_previous_run_is_the_baseline_or_else_the_last_one_like_it(run, serve):
+    first, second = run(), run()
+    run(variables={"region": "north"}), run(utterance="order 3"), run_now(run.test_set, replay=first.pk)
+    run_now(run.test_set, make_agent(serve(bot()))), run(on=make_set(*orders(1)))
+    Run.objects.filter(pk=run().pk).update(status=Run.Status.REVOKED)
+    latest = run()
+    assert (previous_run(first), previous_run(latest)) == (None, second)
+    pin(first, True, None)
+    assert previous_run(latest) == first
+    assert previous_run(run(gate=against(second))) == second
+
+
+def test_the_gate_misses_a_real_drop_and_lets_chance_pass_unless_told_otherwise(run):
+    baseline = run()
+    assert gate_misses(run(bot(wrong=[1]), gate=against(baseline))) == []
+    assert "1 test regressed" in gate_misses(run(bot(wrong=[1]), gate=against(baseline, any_regression=True)))[0]
+    assert "58.3 points below" in gate_misses(run(bot(wrong=range(8)), gate=against(baseline)))[0]
+
+
+def test_the_gate_misses_when_a_baseline_test_is_gone_or_a_drop_hides_among_the_unjudged(run, serve):
+    judge = make_model(serve(undecided_about(*range(8))))
+    baseline = run(judge=judge)
+    assert "8 tests of the baseline" in gate_misses(run(judge=judge, utterance="order 1", gate=against(baseline)))[0]
+    assert "cannot be ruled out" in gate_misses(run(bot(wrong=range(8)), judge=judge, gate=against(baseline)))[0]
+    assert gate_misses(run(bot(wrong=[1]), judge=judge, gate=against(baseline))) == []
+
+
+def test_a_baseline_that_cannot_be_compared_with_never_passes(run, serve):
+    baseline = run()
+    later, stored = run(gate=against(baseline)), Run.objects.filter(pk=baseline.pk)
+    assert "assessed differently" in gate_misses(run(judge=make_model(serve(scoring(9))), gate=against(baseline)))[0]
+    stored.update(trial=True)
+    assert "is a trial" in gate_misses(later)[0]
+    stored.update(trial=False, status=Run.Status.REVOKED)
+    assert "Revoked" in gate_misses(later)[0]
+    mark_deleted([baseline], None)
+    assert "deleted" in gate_misses(later)[0]
+
+
+def test_the_command_compares_two_files_of_answers(cli):
+    for name, days in [("old", 3), ("new", 30)]:
+        rows = f"Where is it?,It arrives in 3 days.,It arrives in {days} days.\nOpen at?,At 9.,At 9.\n"
+        (cli.folder / f"{name}.csv").write_text("question,expected answer,actual answer\n" + rows)
+        cli("run", f"{name}.csv")
+    done = cli("compare", 1, 2, "--json")
+    assert [done.json[key] for key in ["improved", "regressed", "changed", "unchanged", "p_value"]] == [0, 1, 0, 1, 1]
+    assert (done.returncode, "Regressed: Where is it?" in done.stderr) == (0, True)
+    assert cli("compare", 1, 9).returncode == 2
