@@ -1,11 +1,35 @@
-"""A run in brief, the same for the terminal, `--json` and the API."""
+"""A run in brief, the same for the terminal, `--json`, the API and the head of every report."""
+
+from datetime import datetime
 
 from apps.core.values import Value
+from apps.judging.verdict import Verdict
+from apps.reports.action_required import Action, action_required
 from apps.reports.gate import gate_misses
+from apps.reports.metrics import Interval, Latency, SetMetrics, Spend, run_metrics
+from apps.reports.notices import notices, qualifiers
+from apps.reports.repeats import Repeats, described, tally_repeats
+from apps.reports.result_lists import ResultFilter, listed
+from apps.reports.result_report import VerdictKey, verdict_key
+from apps.runs.counts import Counts
 from apps.runs.models import Run
+
+FIRST = 10
+
+
+class Failure(Value):
+    result: int
+    test_set: str
+    title: str
+    verdict: VerdictKey
+    cause: str
+    detail: str
+    answer: str
 
 
 class RunSummary(Value):
+    """`pass_rate` is the low end. `repeats` has the first questions that did not pass every time."""
+
     run: int
     label: str
     status: str
@@ -19,21 +43,85 @@ class RunSummary(Value):
     not_run: int
     flaky: int
     pass_rate: float | None
+    interval: Interval | None
     gate_met: bool
     gate_misses: list[str]
 
+    agent_name: str
+    agent_version: str
+    judge_name: str
+    created: datetime
+    finished: datetime | None
+    trial: bool
+    passed_on_rerun: int
+    overridden: int
+    rejected: int
+    qualifiers: list[str]
+    notices: list[str]
+    score: float | None
+    scale: str
+    latency: Latency | None
+    agent: Spend
+    judge: Spend
+    sets: list[SetMetrics]
+    action_required: list[Action]
+    first_failures: list[Failure]
+    repeats: list[Repeats]
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(**{name: getattr(self, name) for name in Counts.model_fields})
+
 
 def summarise(run: Run) -> RunSummary:
-    misses = gate_misses(run)
+    misses, metrics = gate_misses(run), run_metrics(run)
+    of_run = [
+        "label",
+        "status",
+        "message",
+        "agent_name",
+        "agent_version",
+        "created",
+        "finished",
+        "trial",
+        "score",
+        "scale",
+    ]
+    measured = ["flaky", "interval", "passed_on_rerun", "overridden", "rejected", "latency", "agent", "judge", "sets"]
     return RunSummary(
         run=run.pk,
-        label=run.label,
-        status=run.status,
-        message=run.message,
-        total=run.counts.total,
-        flaky=run.flaky,
-        pass_rate=run.pass_rate,
+        judge_name=run.judge.name,
+        total=metrics.counts.total,
+        pass_rate=metrics.counts.pass_rate,
         gate_met=not misses,
         gate_misses=misses,
-        **run.counts.model_dump(),
+        qualifiers=qualifiers(metrics),
+        notices=notices(run),
+        action_required=action_required(run),
+        first_failures=_first_failures(run),
+        repeats=_unsteady(run) if run.spec.repeats > 1 else [],
+        **metrics.counts.model_dump(),
+        **{name: getattr(run, name) for name in of_run},
+        **{name: getattr(metrics, name) for name in measured},
     )
+
+
+def _first_failures(run: Run) -> list[Failure]:
+    """One for each question, so that repeats and variants do not fill the list."""
+    failures = ResultFilter().select(run).filter(verdict__lte=Verdict.ERROR)
+    first: dict[int, int] = {}
+    for question, pk in failures.values_list("question_id", "pk")[: 100 * FIRST]:
+        first.setdefault(question, pk)
+    return [
+        Failure(
+            result=each.pk,
+            verdict=verdict_key(each.verdict),
+            answer=each.preview,
+            **{name: getattr(each, name) for name in ("test_set", "title", "cause", "detail")},
+        )
+        for each in listed(list(first.values())[:FIRST])
+    ]
+
+
+def _unsteady(run: Run) -> list[Repeats]:
+    return [each for each in described(tally_repeats(run.results.all())[:FIRST]) if each.status != "Success"]

@@ -1,0 +1,103 @@
+"""What somebody should look at, in the order in which to look."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from apps.core.figures import duration, money
+from apps.core.text import counted
+from apps.core.values import Value
+from apps.judging.verdict import Verdict
+from apps.reports.comparison import Comparison, compare, previous_run
+from apps.reports.metrics import RunMetrics, run_metrics, set_metrics
+from apps.reports.result_lists import ResultFilter
+from apps.runs.models import Run, RunSet
+
+NOTHING_TO_DO = "Nothing needs action: no result failed, broke off or awaits a judge, and nothing regressed or drifted."
+MAX_CAUSES = 5  # of each verdict; the rarer ones share a line
+DRIFT = 0.2
+NOTICEABLE_SECONDS = 0.25
+Kind = Literal["error", "failed", "needs_judge", "unavailable", "flaky", "regressed", "drift", "not_run"]
+CAUSED: dict[Kind, tuple[str, str]] = {
+    "error": ("error", "errors"),
+    "failed": ("failed", "failed"),
+    "needs_judge": ("needs a judge", "need a judge"),
+    "unavailable": ("unavailable", "unavailable"),
+}
+TONES = {
+    "error": "red",
+    "failed": "red",
+    "regressed": "red",
+    "needs_judge": "blue",
+    "flaky": "orange",
+    "drift": "yellow",
+}
+
+
+class Action(Value):
+    """Its results are those that `results` selects, or are in the comparison with the run `since`."""
+
+    kind: Kind
+    heading: str
+    text: str
+    first: int | None = None  # the id of one of its results
+    results: ResultFilter | None = None
+    since: int | None = None
+
+    @property
+    def tone(self) -> str:
+        return TONES.get(self.kind, "grey")
+
+    def __str__(self) -> str:
+        return f"{self.heading}: {self.text}"
+
+
+def action_required(run: Run) -> list[Action]:
+    actions = list(_of_results(run_metrics(run), ResultFilter()))
+    if not run.is_active and run.planned and (before := previous_run(run)):
+        actions += _since(compare(before, run))
+    return actions
+
+
+def action_required_in_set(run: Run, run_set: RunSet) -> list[Action]:
+    if run.sets.count() == 1:
+        return action_required(run)
+    return list(_of_results(set_metrics(run, run_set), ResultFilter(set=run_set.pk)))
+
+
+def _of_results(metrics: RunMetrics, within: ResultFilter) -> Iterator[Action]:
+    for kind, words in CAUSED.items():
+        causes = [cause for cause in metrics.causes if cause.verdict == Verdict[kind.upper()]]
+        of_kind = within.but(verdict=kind)
+        for each in causes[:MAX_CAUSES]:
+            heading, results = counted(each.count, *words), of_kind.but(cause=each.cause)
+            yield Action(kind=kind, heading=heading, text=each.cause, first=each.first, results=results)
+        if rest := causes[MAX_CAUSES:]:
+            heading, text = counted(sum(each.count for each in rest), *words), counted(len(rest), "other cause")
+            yield Action(kind=kind, heading=heading, text=text, first=rest[0].first, results=of_kind)
+    if metrics.flaky:
+        text = f"{counted(metrics.flaky, 'question')} both passed and failed when repeated"
+        yield Action(kind="flaky", heading=f"{metrics.flaky:,} flaky", text=text, results=within.but(only="flaky"))
+    if not_run := metrics.counts.not_run:
+        text, results = "The run did not get to them", within.but(verdict="not_run")
+        yield Action(kind="not_run", heading=f"{not_run:,} not run", text=text, results=results)
+
+
+def _since(comparison: Comparison) -> Iterator[Action]:
+    since = comparison.before
+    if comparison.regressed:
+        text = f"{counted(comparison.regressed, 'test')} did worse than in run {since}"
+        text += ", which was assessed differently" if comparison.unlike else ""
+        first = next(iter(comparison.regressed_results), None)
+        yield Action(
+            kind="regressed", heading=f"{comparison.regressed:,} regressed", text=text, first=first, since=since
+        )
+    for name, what, shown, least in [
+        ("tokens", "Tokens", "{:,.0f}".format, 0),
+        ("cost", "Cost", money, 0),
+        ("seconds", "Time", duration, NOTICEABLE_SECONDS),
+    ]:
+        old, new = getattr(comparison.means_before, name), getattr(comparison.means_after, name)
+        if old and new is not None and abs(new - old) >= max(DRIFT * old, least):
+            heading = f"{what} {'up' if new > old else 'down'} {abs(new - old) / old:,.0%}"
+            text = f"From {shown(old)} to {shown(new)} for a conversation, since run {since}"
+            yield Action(kind="drift", heading=heading, text=text, since=since)

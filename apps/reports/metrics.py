@@ -1,0 +1,241 @@
+"""A run's figures, computed once for the admin, the files, the API and the terminal.
+
+They follow each test's latest attempt. Only what was spent counts every attempt.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from statistics import fmean, quantiles
+
+from django.db.models import Count, F, Min, Q, Sum
+
+from apps.connections.transcript import known_sum
+from apps.core.values import Value
+from apps.judging.criteria import Scale
+from apps.judging.verdict import Verdict
+from apps.reports.cache import by_revision
+from apps.reports.statistics import effective_size, wilson_interval
+from apps.runs.counts import Counts
+from apps.runs.models import Run, RunSet
+from apps.runs.models.results import ResultQuerySet
+
+COUNTED = [Verdict.FAILED, Verdict.ERROR, Verdict.NEEDS_JUDGE, Verdict.PASSED]
+OVERRIDDEN = Q(reviewed=True) & ~Q(verdict=F("unreviewed_verdict"))
+BIN_WIDTHS = {Scale.TEN: 1, Scale.FIVE: 0.5, Scale.CONFIDENCE: 10}
+Interval = tuple[float, float]
+
+
+class Spend(Value):
+    """None means unknown, never zero."""
+
+    tokens: int | None = None
+    cost: float | None = None
+
+    @classmethod
+    def total(cls, parts: Iterable["Spend"]) -> "Spend":
+        parts = list(parts)
+        return cls(tokens=known_sum(part.tokens for part in parts), cost=known_sum(part.cost for part in parts))
+
+
+class Latency(Value):
+    """The agent's seconds for one conversation."""
+
+    median: float
+    p95: float
+    mean: float
+
+
+class Bin(Value):
+    """The results whose overall score is from `start` up to the next bin's."""
+
+    start: float
+    passed: int
+    others: int
+
+
+class Scores(Value):
+    scale: Scale
+    mean: float
+    count: int
+    bins: list[Bin]
+
+
+class GroupMetrics(Value):
+    name: str
+    counts: Counts
+
+
+class SetMetrics(GroupMetrics):
+    """`id` is that of the set as the run saw it."""
+
+    id: int
+    use_case: str
+    interval: Interval | None
+    agent: Spend
+    judge: Spend
+
+
+class Cause(Value):
+    """Results that did not pass for one reason. `first` is the id of one of them."""
+
+    verdict: Verdict
+    cause: str
+    count: int
+    first: int
+
+
+class RunMetrics(Value):
+    """`scores` has an entry for each scale, the most used first. `judge` includes the simulated customer."""
+
+    counts: Counts
+    interval: Interval | None
+    scores: list[Scores]
+    sets: list[SetMetrics]
+    groups: list[GroupMetrics]
+    causes: list[Cause]
+    latency: Latency | None
+    agent: Spend
+    judge: Spend
+    borderline: int
+    flaky: int
+    passed_on_rerun: int
+    overridden: int
+    rejected: int
+    warned: int
+
+
+@by_revision
+def run_metrics(run: Run) -> RunMetrics:
+    return _measure(run.results.all(), list(run.sets.order_by("pk")))
+
+
+def set_metrics(run: Run, run_set: RunSet) -> RunMetrics:
+    """The same figures for one of the run's test sets."""
+    return run_metrics(run) if run.sets.count() == 1 else _of_one_set(run, run_set.pk)
+
+
+@by_revision
+def _of_one_set(run: Run, run_set_id: int) -> RunMetrics:
+    return _measure(run.results.filter(run_set=run_set_id), list(run.sets.filter(pk=run_set_id)))
+
+
+def interval_of(counts: Counts, results_of_each_question: Iterable[int]) -> Interval | None:
+    """The 95% interval. While results need a judge, it spans both ends of the pass rate."""
+    size = effective_size(results_of_each_question)
+    if counts.pass_rate is None or counts.best_pass_rate is None or not size:
+        return None
+    return wilson_interval(counts.pass_rate, size)[0], wilson_interval(counts.best_pass_rate, size)[1]
+
+
+def _measure(attempts: ResultQuerySet, run_sets: list[RunSet]) -> RunMetrics:
+    results = attempts.in_totals()
+    by_set, by_group = _verdicts(results)
+    sizes, spent = _question_sizes(results), _spent(attempts)
+    counts = Counts.of(_added(by_set.values()))
+    sets = [
+        SetMetrics(
+            id=each.pk,
+            name=each.name,
+            use_case=each.use_case,
+            counts=(of_set := Counts.of(by_set[each.pk])),
+            interval=interval_of(of_set, sizes[each.pk].values()),
+            **spent[each.pk],
+        )
+        for each in run_sets
+    ]
+    groups = [GroupMetrics(name=name, counts=Counts.of(verdicts)) for name, verdicts in by_group.items()]
+    return RunMetrics(
+        counts=counts,
+        interval=interval_of(counts, _added(sizes.values()).values()),
+        scores=_scores(results),
+        sets=sets,
+        groups=sorted(groups, key=lambda group: (group.counts.pass_rate is None, group.counts.pass_rate, group.name)),
+        causes=_causes(results),
+        latency=_latency(results),
+        agent=Spend.total(each.agent for each in sets),
+        judge=Spend.total(each.judge for each in sets),
+        **_particulars(attempts),
+    )
+
+
+def _added(counters: Iterable[Counter]) -> Counter:
+    total: Counter = Counter()
+    for counter in counters:
+        total.update(counter)
+    return total
+
+
+def _verdicts(results: ResultQuerySet) -> tuple[dict[int, Counter], dict[str, Counter]]:
+    by_set: dict[int, Counter] = defaultdict(Counter)
+    by_group: dict[str, Counter] = defaultdict(Counter)
+    for run_set, groups, verdict, n in results.values_list("run_set", "version__groups", "verdict").annotate(
+        Count("pk")
+    ):
+        by_set[run_set][verdict] += n
+        for group in groups:
+            by_group[group][verdict] += n
+    return by_set, by_group
+
+
+def _question_sizes(results: ResultQuerySet) -> dict[int, Counter]:
+    sizes: dict[int, Counter] = defaultdict(Counter)
+    for run_set, question, n in (
+        results.filter(verdict__in=COUNTED).values_list("run_set", "question_id").annotate(Count("pk"))
+    ):
+        sizes[run_set][question] = n
+    return sizes
+
+
+def _spent(attempts: ResultQuerySet) -> dict[int, dict[str, Spend]]:
+    sums = [Sum(name) for name in ("agent_tokens", "agent_cost", "judge_tokens", "judge_cost")]
+    spent: dict[int, dict[str, Spend]] = defaultdict(lambda: {"agent": Spend(), "judge": Spend()})
+    for run_set, tokens, cost, judge_tokens, judge_cost in attempts.values_list("run_set").annotate(*sums):
+        spent[run_set] = {
+            "agent": Spend(tokens=tokens, cost=cost),
+            "judge": Spend(tokens=judge_tokens, cost=judge_cost),
+        }
+    return spent
+
+
+def _particulars(attempts: ResultQuerySet) -> dict:
+    counted = Q(excluded=False)
+    return attempts.filter(is_latest=True).aggregate(
+        passed_on_rerun=Count("pk", filter=counted & Q(attempt__gt=1, verdict=Verdict.PASSED)),
+        overridden=Count("pk", filter=counted & OVERRIDDEN),
+        warned=Count("pk", filter=counted & ~Q(warnings="")),
+        rejected=Count("pk", filter=~counted),
+        borderline=Count("pk", filter=counted & Q(borderline=True)),
+        flaky=Count("question_id", distinct=True, filter=counted & Q(flaky=True)),
+    )
+
+
+def _causes(results: ResultQuerySet) -> list[Cause]:
+    kinds = results.filter(verdict__lt=Verdict.PASSED).values("verdict", "cause")
+    return [Cause(**kind) for kind in kinds.annotate(count=Count("pk"), first=Min("pk")).order_by("-count", "first")]
+
+
+def _latency(results: ResultQuerySet) -> Latency | None:
+    seconds = [each for each in results.filter(broke_off=False).values_list("seconds", flat=True) if each is not None]
+    if not seconds:
+        return None
+    twentieths = quantiles(seconds if len(seconds) > 1 else seconds * 2, n=20, method="inclusive")
+    return Latency(median=twentieths[9], p95=twentieths[18], mean=fmean(seconds))
+
+
+def _scores(results: ResultQuerySet) -> list[Scores]:
+    by_scale = defaultdict(list)
+    for scale, *row in results.exclude(score=None).values_list("scale", "score", "verdict").annotate(Count("pk")):
+        by_scale[Scale(scale)].append(row)
+    return sorted((_distribution(*each) for each in by_scale.items()), key=lambda scores: -scores.count)
+
+
+def _distribution(scale: Scale, rows: list[list]) -> Scores:
+    width, count = BIN_WIDTHS[scale], sum(n for _, _, n in rows)
+    tally: Counter = Counter()
+    for score, verdict, n in rows:
+        tally[(score - scale.bottom) // width, verdict == Verdict.PASSED] += n
+    bins = [
+        Bin(start=scale.bottom + index * width, passed=tally[index, True], others=tally[index, False])
+        for index in range(int((scale.top - scale.bottom) / width) + 1)
+    ]
+    return Scores(scale=scale, mean=sum(score * n for score, _, n in rows) / count, count=count, bins=bins)

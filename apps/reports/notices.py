@@ -1,0 +1,38 @@
+"""What a reader must know before trusting a run's figures. Every report says it."""
+
+from apps.core.text import counted
+from apps.judging.judges.values import JudgeSettings
+from apps.reports.metrics import RunMetrics
+from apps.runs.models import Run
+
+
+def notices(run: Run) -> list[str]:
+    said = [_judge_notice(judge) for judge in run.judges]
+    if len(names := dict.fromkeys(judge.name for judge in run.judges)) > 1:
+        said.append(f"More than one judge took part: {', then '.join(names)}.")
+    if run.source == Run.Source.REPLAY:
+        said.append(f"This is a replay of the conversations of run {run.spec.replay}. The agent was not called.")
+    if run.source == Run.Source.STORED:
+        said.append("Stored answers were assessed. No agent was called.")
+    for version in run.rubrics.order_by("pk"):
+        if version.origin:
+            said.append(f"The rubric “{version.content.name}” came from the file {version.origin}.")
+    if run.trial:
+        said.insert(0, "This is a trial: its rubric was not approved, so it cannot meet the gate.")
+    return list(dict.fromkeys(filter(None, said)))
+
+
+def _judge_notice(judge: JudgeSettings) -> str:
+    if not judge.model:
+        return "The built-in judge judged. It uses no model, and decides only where the text makes it sure."
+    return f"The judge “{judge.name}” was trusted without the exam." if judge.trusted else ""
+
+
+def qualifiers(metrics: RunMetrics) -> list[str]:
+    """What stands beside the pass rate because people had a hand in it."""
+    said = {
+        f"{metrics.passed_on_rerun:,} passed only on a rerun": metrics.passed_on_rerun,
+        f"{counted(metrics.overridden, 'verdict')} overridden in review": metrics.overridden,
+        f"{counted(metrics.rejected, 'result')} of rejected variants left out": metrics.rejected,
+    }
+    return [words for words, number in said.items() if number]

@@ -1,0 +1,105 @@
+"""Lists of a run's results, failures first. They read columns, never transcripts."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from django.db.models import F, Q, TextField
+from django.db.models import Value as Text
+from django.db.models.functions import StrIndex
+from django.db.models.lookups import GreaterThan
+from pydantic import Field
+from pydantic_core import to_json
+
+from apps.core.text import clip, storable
+from apps.core.values import Value
+from apps.judging.checks.values import Outcome
+from apps.judging.verdict import Verdict
+from apps.reports.metrics import OVERRIDDEN
+from apps.reports.result_report import VerdictKey, data_source
+from apps.runs.models import Conversation, Result, Run
+from apps.runs.models.results import ResultQuerySet
+
+Mark = Literal["flaky", "borderline", "warned", "rerun", "overridden", "rejected", "earlier"]
+MARKS: dict[Mark, tuple[str, Q]] = {
+    "flaky": ("Flaky", Q(flaky=True)),
+    "borderline": ("Borderline", Q(borderline=True)),
+    "warned": ("With warnings", ~Q(warnings="")),
+    "rerun": ("Passed only on a rerun", Q(attempt__gt=1, verdict=Verdict.PASSED)),
+    "overridden": ("Overridden in review", OVERRIDDEN),
+    "rejected": ("Rejected variants", Q()),
+    "earlier": ("Earlier attempts", Q()),
+}
+FAILURES_FIRST = [F("verdict").asc(nulls_last=True), "position"]
+MAX_ID = 2**63 - 1
+
+
+class ResultFilter(Value):
+    """With nothing set, it selects what the totals count: each test's latest attempt."""
+
+    verdict: VerdictKey | None = None
+    set: int | None = Field(None, ge=0, le=MAX_ID)
+    question: int | None = Field(None, ge=0, le=MAX_ID)
+    group: str = ""
+    cause: str = ""
+    only: Mark | None = None
+    search: str = Field("", max_length=500)
+
+    def select(self, run: Run) -> ResultQuerySet:
+        results = run.results.filter(is_latest=self.only != "earlier", excluded=self.only == "rejected")
+        equal = {"run_set": self.set, "question_id": self.question, "cause": storable(self.cause)}
+        results = results.filter(**{name: value for name, value in equal.items() if value})
+        if self.verdict:
+            results = results.filter(verdict=None if self.verdict == "not_run" else Verdict[self.verdict.upper()])
+        if self.only:
+            results = results.filter(MARKS[self.only][1])
+        if self.group:
+            results = results.filter(_in_group(storable(self.group)))
+        if self.search:
+            results = results.filter(_mentions(storable(self.search)))
+        return results.order_by(*FAILURES_FIRST)
+
+
+def _in_group(name: str) -> Q:
+    """By the groups that the question had in the run, which are stored as a JSON list."""
+    quoted = to_json(name).decode()
+    found = (StrIndex("version__groups", Text(before + quoted, TextField())) for before in "[,")
+    return Q(*(GreaterThan(place, 0) for place in found), _connector=Q.OR)
+
+
+def _mentions(words: str) -> Q:
+    # SQLite folds only ASCII letters, but its regular expressions are Python's.
+    lookup, words = ("icontains", words) if words.isascii() else ("iregex", re.escape(words))
+    return Q(*((f"{name}__{lookup}", words) for name in ("version__title", "preview", "detail")), _connector=Q.OR)
+
+
+def title_of(title: str, reworded: list[str] | None) -> str:
+    """A variant goes by its own words."""
+    return clip(reworded[0], 300) if reworded else title
+
+
+def listed(ids: Iterable[int]) -> list[Any]:
+    """These results in this order, each with its `title` and the name of its `test_set`."""
+    ids = list(ids)
+    names = {"title": F("version__title"), "reworded": F("variant__utterances"), "test_set": F("run_set__name")}
+    found = Result.objects.annotate(**names).in_bulk(ids)
+    for result in found.values():
+        result.title = title_of(result.title, result.reworded)  # type: ignore[attr-defined]
+    return [found[pk] for pk in ids if pk in found]
+
+
+def listed_in_full(run: Run, ids: Iterable[int]) -> list[Any]:
+    """Also with each one's `purpose`, `data_source`, `checks` and `checks_passed`."""
+    results = listed(ids)
+    contents = dict(Result.objects.filter(pk__in=[each.pk for each in results]).values_list("pk", "version__content"))
+    outcomes = dict(Conversation.objects.filter(pk__in=contents).values_list("pk", "outcomes"))
+    for result in results:
+        result.purpose, result.data_source = contents[result.pk].description, data_source(run, contents[result.pk])
+        result.checks_passed, result.checks = check_counts(outcomes.get(result.pk, []))
+    return results
+
+
+def check_counts(outcomes: Iterable[Outcome]) -> tuple[int, int]:
+    """How many passed, of those that applied."""
+    statuses = [outcome.status for outcome in outcomes if outcome.status != "not applicable"]
+    return statuses.count("passed"), len(statuses)

@@ -1,0 +1,204 @@
+"""The report on one test, the same on its page, in the API, in results.json and in report.html."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
+
+from apps.connections.transcript import Problem, Transcript
+from apps.core.values import Value
+from apps.judging.assess import Evidence
+from apps.judging.checks.values import Outcome
+from apps.judging.criteria import Scale
+from apps.judging.scoring import standings
+from apps.judging.verdict import KINDS, Override, Verdict
+from apps.reports.journey import (
+    CriterionReport,
+    PartReport,
+    TurnReport,
+    Verification,
+    breakdown,
+    journey,
+    part_report,
+    verification,
+)
+from apps.reports.metrics import Spend
+from apps.runs.evidence import cases_of, evidence_of
+from apps.runs.models import Result, Review, Run
+from apps.testsets.content import Content
+from apps.testsets.models import QuestionVersion
+
+VerdictKey = Literal["failed", "error", "needs_judge", "unavailable", "passed", "not_run"]
+
+
+class ReviewReport(Value):
+    """`counts` is true of the latest review that is not revoked. A `carried` one was given for an identical result."""
+
+    id: int
+    reviewer: str
+    created: datetime
+    override: Override
+    carried: bool
+    revoked: bool
+    counts: bool
+
+
+class Attempt(Value):
+    id: int
+    attempt: int
+    verdict: VerdictKey
+    cause: str
+
+
+class ResultReport(Value):
+    """`cause` and `detail` say why it did not pass. `whole` is a scenario's judgement on the whole conversation."""
+
+    id: int
+    run: int
+    test_set: str
+    question: int
+    title: str
+    purpose: str
+    groups: list[str]
+    variant: int | None
+    repeat: int
+    attempt: int
+    data_source: str
+    conversation_id: str
+    golden_dialog: int | None
+
+    verdict: VerdictKey
+    unreviewed_verdict: VerdictKey
+    borderline: bool
+    flaky: bool
+    passed_on_rerun: bool
+    rejected: bool
+    cause: str
+    detail: str
+    warnings: list[str]
+    blame: str
+    note: str
+
+    score: float | None
+    scale: Scale | None
+    rubric: str
+    verification: list[Verification]
+    first_failed_check: Outcome | None
+    criteria: list[CriterionReport]
+    turns: list[TurnReport]
+    whole: PartReport | None
+    ending: str
+    agent_problem: Problem | None
+    our_problem: Problem | None
+    unsupported_claims: list[str]
+    reviews: list[ReviewReport]
+    other_attempts: list[Attempt]
+
+    seconds: float | None
+    agent: Spend
+    judge: Spend
+
+    @property
+    def overridden(self) -> bool:
+        return self.verdict != self.unreviewed_verdict
+
+
+def verdict_key(verdict: int | None) -> VerdictKey:
+    return Verdict(verdict).key if verdict else "not_run"  # type: ignore[return-value]
+
+
+def data_source(run: Run, content: Content) -> str:
+    source = Run.Source(run.source).label
+    return f"{source}, saved tool results" if run.source == Run.Source.AGENT and content.script.saved_tools else source
+
+
+def result_report(result: Result) -> ResultReport:
+    return result_reports(result.run, [result])[0]
+
+
+def result_reports(run: Run, results: Sequence[Result]) -> list[ResultReport]:
+    """For a few hundred of one run's results at a time, in a fixed number of queries."""
+    evidence = evidence_of(run, results)
+    if unanswered := [result for result in results if result.pk not in evidence]:
+        evidence |= {pk: Evidence(case, Transcript()) for pk, case in cases_of(run, unanswered).items()}
+    versions = QuestionVersion.objects.filter(pk__in={result.version_id for result in results})
+    contents, sets = dict(versions.values_list("pk", "content")), dict(run.sets.values_list("pk", "name"))
+    reviews, attempts = _reviews(results), _attempts(run, results)
+    return [
+        ResultReport(
+            test_set=sets[result.run_set_id],
+            reviews=reviews[result.pk],
+            other_attempts=[each for each in attempts[result.position] if each.id != result.pk],
+            **_question(run, contents[result.version_id]),
+            **_columns(result),
+            **_findings(evidence[result.pk], reviews[result.pk]),
+        )
+        for result in results
+    ]
+
+
+def _question(run: Run, content: Content) -> dict:
+    return {
+        "title": content.title,
+        "purpose": content.description,
+        "groups": content.groups,
+        "data_source": data_source(run, content),
+    }
+
+
+def _columns(result: Result) -> dict:
+    same = ["id", "repeat", "attempt", "borderline", "flaky", "cause", "detail", "blame", "note", "score", "seconds"]
+    return {name: getattr(result, name) for name in same} | {
+        "run": result.run_id,
+        "question": result.question_id,
+        "variant": result.variant_id,
+        "golden_dialog": result.golden_id,
+        "verdict": verdict_key(result.verdict),
+        "unreviewed_verdict": verdict_key(result.unreviewed_verdict),
+        "passed_on_rerun": result.attempt > 1 and result.verdict == Verdict.PASSED,
+        "rejected": result.excluded,
+        "warnings": result.warnings.splitlines(),
+        "scale": result.scale or None,
+        "agent": Spend(tokens=result.agent_tokens, cost=result.agent_cost),
+        "judge": Spend(tokens=result.judge_tokens, cost=result.judge_cost),
+    }
+
+
+def _findings(evidence: Evidence, reviews: list[ReviewReport]) -> dict:
+    given = next((review.override.scores for review in reviews if review.counts), [])
+    scored, transcript = standings(evidence, given), evidence.transcript
+    failed = (outcome for outcome in evidence.outcomes if outcome.status == "failed")
+    return {
+        "conversation_id": transcript.conversation_id,
+        "rubric": evidence.case.rubric.name,
+        "verification": verification(evidence, scored),
+        "first_failed_check": min(failed, key=lambda outcome: (outcome.turn, KINDS.index(outcome.kind)), default=None),
+        "criteria": breakdown(scored),
+        "turns": journey(evidence, scored),
+        "whole": part_report(evidence, scored, None) if any(None in each.scores for each in scored) else None,
+        "ending": transcript.ending,
+        "agent_problem": transcript.agent_problem,
+        "our_problem": transcript.our_problem,
+        "unsupported_claims": [claim for each in evidence.opinions.values() for claim in each.unsupported_claims],
+    }
+
+
+def _reviews(results: Sequence[Result]) -> dict[int, list[ReviewReport]]:
+    """The newest first."""
+    found: dict[int, list[ReviewReport]] = defaultdict(list)
+    names = [name for name in ReviewReport.model_fields if name != "counts"]
+    for row in Review.objects.filter(result__in=[each.pk for each in results]).order_by("-pk").values("result", *names):
+        later = found[row.pop("result")]
+        later.append(ReviewReport(**row, counts=not row["revoked"] and not any(each.counts for each in later)))
+    return found
+
+
+def _attempts(run: Run, results: Sequence[Result]) -> dict[int, list[Attempt]]:
+    found: dict[int, list[Attempt]] = defaultdict(list)
+    retried = run.results.filter(
+        position__in={each.position for each in results if each.attempt > 1 or not each.is_latest}
+    )
+    rows = retried.order_by("position", "attempt").values_list("position", "pk", "attempt", "verdict", "cause")
+    for position, pk, attempt, verdict, cause in rows:
+        found[position].append(Attempt(id=pk, attempt=attempt, verdict=verdict_key(verdict), cause=cause))
+    return found
