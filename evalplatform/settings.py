@@ -2,11 +2,13 @@
 
 import os
 from datetime import timedelta
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
 
 from evalplatform import data_folder
 
@@ -30,6 +32,9 @@ CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 if PUBLIC_URL.startswith("https:"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
+SESSION_COOKIE_NAME = "evalplatform_session"
+# HSTS for subdomains and preloading are for the domain's owner to decide. For axes, see its settings below.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021", "axes.W006"]
 
 INSTALLED_APPS = [
     "evalplatform",
@@ -85,17 +90,24 @@ TEMPLATES = [
     }
 ]
 
-DATABASE: Any = {
-    "ENGINE": "django.db.backends.sqlite3",
-    "NAME": DATA_DIR / "evalplatform.sqlite3",
-    "OPTIONS": {
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
-    },
-}
+DATABASE: Any
 if env("DATABASE_URL"):
+    if not env("DATABASE_URL").startswith(("postgres://", "postgresql://")):
+        raise ImproperlyConfigured("EVALPLATFORM_DATABASE_URL must look like postgres://user:password@host/database.")
+    if not find_spec("psycopg"):
+        raise ImproperlyConfigured("PostgreSQL needs its driver. Install this project with its extra: .[postgres]")
     DATABASE = dj_database_url.parse(env("DATABASE_URL"))
+    DATABASE["OPTIONS"] = {"connect_timeout": 10, **DATABASE.get("OPTIONS", {})}
+else:
+    DATABASE = {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": data_folder.database_file(DATA_DIR),
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+        },
+    }
 DATABASES = {"default": {**DATABASE, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -108,7 +120,6 @@ AUTH_PASSWORD_VALIDATORS = [
 # Logins are throttled by user name alone: behind a proxy everyone has the same address.
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 AXES_LOCKOUT_PARAMETERS = ["username"]
-SILENCED_SYSTEM_CHECKS = ["axes.W006"]
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=10)
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
@@ -136,7 +147,26 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # the form of a script with 200 turns an
 
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
-MEDIA_ROOT = Path(env("FILES_DIR") or DATA_DIR / "files")
+STORAGES: dict[str, Any] = {
+    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+if (FILES := urlsplit(env("FILES"))).scheme == "s3":
+    STORAGES["default"] = {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {"bucket_name": FILES.netloc, "location": FILES.path.strip("/"), "file_overwrite": False},
+    }
+else:
+    MEDIA_ROOT = Path(env("FILES") or DATA_DIR / "files")
+    FILE_UPLOAD_PERMISSIONS, FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o600, 0o700
+
+SMTP = urlsplit(env("SMTP_URL"))
+EMAIL_USE_SSL = SMTP.scheme == "smtps"
+EMAIL_HOST, EMAIL_PORT = SMTP.hostname or "", SMTP.port or (465 if EMAIL_USE_SSL else 587)
+EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = unquote(SMTP.username or ""), unquote(SMTP.password or "")
+EMAIL_USE_TLS = not EMAIL_USE_SSL and bool(EMAIL_HOST_PASSWORD)  # a password never travels in the clear
+EMAIL_TIMEOUT = 30
+DEFAULT_FROM_EMAIL = env("MAIL_FROM", f"evalplatform@{urlsplit(PUBLIC_URL).hostname}")
 
 # Leases do all recovery, so django-q2 never times a task out or delivers it again on its own.
 Q_CLUSTER = {

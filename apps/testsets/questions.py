@@ -10,7 +10,10 @@ from pydantic_core import to_json
 from apps.accounts import audit
 from apps.accounts.models import AuditEntry, User
 from apps.core.bulk import batches, insert_rows, update_values
-from apps.core.values import digest
+from apps.core.values import Value, digest
+from apps.judging.checks.notation import format_check
+from apps.judging.checks.values import Check
+from apps.judging.criteria import Statement
 from apps.testsets.content import Content
 from apps.testsets.models import Group, Question, QuestionVersion
 
@@ -117,9 +120,20 @@ def _search_text(content: Content) -> str:
 
 def _fields(content: Content) -> dict[str, object]:
     """The content under labels that the audit trail can show."""
-    fields = content.model_dump(mode="json", exclude_defaults=True)
-    script = fields.pop("script")
-    for number, turn in enumerate(script.pop("turns", []), 1):
-        fields |= {f"turn {number} {name}": value for name, value in turn.items()}
-    fields |= {f"scenario {name}": value for name, value in script.pop("scenario", {}).items()}
-    return {name.replace("_", " "): value for name, value in (fields | script).items()}
+    script = content.script
+    fields = dict(content) | dict(script)
+    for number, turn in enumerate(script.turns, 1):
+        fields |= {f"turn {number} {name}": value for name, value in turn}
+    fields |= {f"scenario {name}": value for name, value in script.scenario or ()}
+    nested = ("script", "turns", "scenario")
+    return {name.replace("_", " "): _text(value) for name, value in fields.items() if value and name not in nested}
+
+
+def _text(value: object) -> str:
+    if isinstance(value, Check | Statement):
+        return format_check(value)
+    if isinstance(value, dict):
+        return "\n".join(f"{name} = {item}" for name, item in value.items())
+    if isinstance(value, list):
+        return "\n".join(map(_text, value))
+    return value.as_json() if isinstance(value, Value) else str(value)

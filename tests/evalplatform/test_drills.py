@@ -25,6 +25,7 @@ from tests.support.processes import children, descendants, is_alive, kill, wait_
 from tests.support.runs import make_agent, make_set, order_reply, orders
 
 QUESTIONS, LANES = 300, 8
+FULL = bool(os.environ.get("FULL_DRILLS"))
 
 
 class Drill:
@@ -50,18 +51,19 @@ class Drill:
         time.sleep(0.6)  # what was answered is committed
 
     def go_on(self):
-        if not os.environ.get("FULL_DRILLS"):
+        if not FULL:
             Lease.objects.update(until=Now() - timedelta(seconds=1))
         self.open.set()
 
-    def check(self):
+    def check(self, calls_too=True):
         """Exact totals, each result stored once, and no call repeated but those that were under way."""
         wait_until(lambda: not Run.objects.active().exists())
         run = Run.objects.get()
         assert (run.status, run.counts) == (Run.Status.SUCCESS, Counts(passed=270, failed=30))
         assert run.results.count() == Judgement.objects.count() == QUESTIONS
         calls = Counter(request.said for request in self.server.requests)
-        assert (len(calls), calls.total() <= QUESTIONS + LANES) == (QUESTIONS, True)
+        assert len(calls) == QUESTIONS
+        assert calls.total() <= QUESTIONS + LANES or not calls_too
 
 
 @pytest.fixture
@@ -111,7 +113,7 @@ def test_a_worker_frozen_past_its_lease_writes_nothing_when_it_wakes(installatio
     drill.check()
     kill(*frozen, how=signal.SIGCONT)
     time.sleep(1)
-    drill.check()
+    drill.check(calls_too=FULL)  # it cannot know that its lease was cut short
 
 
 def freeze(pids):

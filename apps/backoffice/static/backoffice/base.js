@@ -15,3 +15,6 @@ document.addEventListener("htmx:beforeOnLoad", (event) => {
     location.replace(url);
   }
 });
+
+// unfold would write a chosen file's name into the nearest text field, whatever that field is for.
+document.addEventListener("change", (event) => event.target.type === "file" && event.stopPropagation(), true);
