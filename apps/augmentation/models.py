@@ -1,10 +1,49 @@
+from typing import Self
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
+from apps.augmentation.recipe import AGES, LOCATIONS, MAX_COUNT, Recipe, Slip
+from apps.augmentation.supply import Supply
+from apps.connections.models import LanguageModel
+from apps.connections.transcript import Usage
+from apps.core.text import clip
 from apps.core.values import ValueField
 
 
 class AugmentationSettings(models.Model):
+    class Method(models.TextChoices):
+        MODEL = "model", "Reworded by a language model"
+        MECHANICAL = "mechanical", "Mechanical, with no model"
+
+    class Formality(models.TextChoices):
+        INFORMAL = "informal"
+        NORMAL = "normal"
+        FORMAL = "formal"
+
     name = models.CharField(max_length=200, unique=True)
+    method = models.CharField(max_length=10, choices=Method, default=Method.MODEL)
+    count = models.PositiveSmallIntegerField(
+        "variants per utterance", default=3, validators=[MinValueValidator(1), MaxValueValidator(MAX_COUNT)]
+    )
+
+    writer = models.ForeignKey(
+        LanguageModel, models.PROTECT, null=True, blank=True, related_name="+", verbose_name="language model"
+    )
+    imported_model = models.TextField(blank=True, editable=False, help_text="Stands for a writer that is not here.")
+    location = models.CharField(max_length=100, blank=True, choices=[(name, name) for name in LOCATIONS])
+    age = models.CharField(max_length=20, blank=True, choices=[(name, name) for name in AGES])
+    formality = models.CharField(max_length=10, choices=Formality, default=Formality.NORMAL)
+    language = models.CharField(max_length=100, blank=True, help_text="Empty: the language of each utterance.")
+    instructions = models.TextField(
+        "custom instructions", max_length=2000, blank=True, help_text="Such as: is in a hurry and types on a phone."
+    )
+
+    typos = models.BooleanField(default=True)
+    letter_case = models.BooleanField(default=True)
+    no_punctuation = models.BooleanField(default=True)
+    seed = models.PositiveIntegerField(default=0, help_text="The same seed gives the same typos.")
 
     class Meta:
         ordering = ["name"]
@@ -13,9 +52,92 @@ class AugmentationSettings(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def clean(self) -> None:
+        if self.method == self.Method.MECHANICAL and not self.recipe.slips:
+            raise ValidationError("Choose at least one of typos, letter case and no punctuation.")
+        if self.method == self.Method.MODEL and not (self.writer_id or self.imported_model):
+            raise ValidationError("Choose the language model that writes the variants, or the mechanical method.")
+
+    @property
+    def recipe(self) -> Recipe:
+        if self.method == self.Method.MECHANICAL:
+            return Recipe(method="mechanical", slips=[slip for slip in Slip if getattr(self, slip)], seed=self.seed)
+        return Recipe(
+            model=(self.writer.model or self.writer.name) if self.writer else self.imported_model,
+            instructions=self.instructions.replace("\r\n", "\n"),
+            **{name: getattr(self, name) for name in ("location", "age", "formality", "language")},
+        )
+
+
+class Style(models.Model):
+    """A recipe that variants were made by. Immutable, and shared by all settings that come to the same one."""
+
+    key = models.CharField(max_length=32, primary_key=True)
+    recipe: ValueField[Recipe] = ValueField(Recipe)
+
+    @classmethod
+    def of(cls, recipe: Recipe) -> "Style":
+        return cls.objects.get_or_create(key=recipe.key, defaults={"recipe": recipe})[0]
+
+
+class Rewording(models.Model):
+    """What has been tried for one script in one style, so that it is not paid for twice."""
+
+    style = models.ForeignKey(Style, models.PROTECT, db_index=False, related_name="+")
+    wording = models.CharField(max_length=32)
+    asked = models.SmallIntegerField(default=0, help_text="The places that a try was completed for.")
+    tries = models.IntegerField(default=0)
+    problem = models.TextField(blank=True, help_text="Why the last try failed.")
+    usage: ValueField[Usage | None] = ValueField(Usage, null=True, help_text="Of the last try.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["style", "wording"], name="one_rewording_in_a_style")]
+
+
+class VariantQuerySet(models.QuerySet["Variant"]):
+    def under(self, settings: AugmentationSettings) -> Self:
+        return self.filter(style=settings.recipe.key, removed=False, place__lte=settings.count)
+
+    def kept(self) -> Self:
+        return self.filter(state=Variant.State.KEPT)
+
 
 class Variant(models.Model):
-    """Other words for a script's utterances. They never change: an edit is a new row, so runs can point at one."""
+    """Other words for a script's utterances. Runs point at rows, so an edit is a new row and none is ever deleted."""
+
+    class State(models.TextChoices):
+        KEPT = "kept"
+        DROPPED = "dropped"
+        REJECTED = "rejected"
 
     wording = models.CharField(max_length=32, db_index=True, help_text="Of the script that it rewords.")
     utterances: ValueField[list[str]] = ValueField(list[str])
+    # Without an index, so that the database never prefers it to that of the wording.
+    style = models.ForeignKey(Style, models.PROTECT, null=True, db_index=False, related_name="+")
+    place = models.SmallIntegerField(default=0, help_text="Among those that the settings ask for. 0 is an extra one.")
+    slip = models.CharField(max_length=20, blank=True, help_text="The kind of a mechanical variant.")
+    author = models.TextField(blank=True, help_text="The person who wrote or edited it.")
+    state = models.CharField(max_length=10, choices=State, default=State.KEPT)
+    reason = models.TextField(blank=True, help_text="Why it was dropped or rejected.")
+    rejected_by = models.TextField(blank=True)
+    removed = models.BooleanField(default=False, help_text="Deleted or replaced: only earlier runs still show it.")
+
+    objects = VariantQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return clip(" / ".join(self.utterances), 300)
+
+    @property
+    def origin(self) -> str:
+        if self.slip:
+            return f"Mechanical: {Slip(self.slip).label}"
+        if self.author or not self.style:
+            return f"Written by {self.author or 'a person'}"
+        return f"Reworded by {self.style.recipe.model}"
+
+
+class RunSupply(models.Model):
+    """How a run was supplied with variants, as it was planned."""
+
+    run_id = models.BigIntegerField(unique=True)
+    supply: ValueField[Supply] = ValueField(Supply)

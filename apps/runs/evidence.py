@@ -33,7 +33,8 @@ def cases_of(run: Run, results: Sequence[Result]) -> dict[int, Case]:
     contents = {pk: (wording, content) for pk, wording, content in versions.values_list("pk", "wording", "content")}
     rubrics = RubricVersion.objects.in_bulk({result.rubric_id for result in results})
     goldens = GoldenDialog.objects.in_bulk({result.golden_id for result in results} - {None})
-    variants = Variant.objects.in_bulk({result.variant_id for result in results} - {None})
+    reworded = Variant.objects.filter(pk__in={result.variant_id for result in results} - {None})
+    variants: dict[int | None, list[str]] = dict(reworded.values_list("pk", "utterances"))
     set_variables = dict(run.sets.values_list("pk", "variables"))
     cases = {}
     for result in results:
@@ -41,8 +42,8 @@ def cases_of(run: Run, results: Sequence[Result]) -> dict[int, Case]:
         script, golden = content.script, goldens.get(result.golden_id)
         if variables := set_variables[result.run_set_id] | script.variables | run.spec.variables:
             script = script.but(variables=variables)
-        if variant := variants.get(result.variant_id):
-            pairs = zip(script.turns, variant.utterances, strict=True)
+        if utterances := variants.get(result.variant_id):
+            pairs = zip(script.turns, utterances, strict=True)
             script = script.but(turns=[turn.but(utterance=utterance) for turn, utterance in pairs])
         cases[result.pk] = Case(
             script=script,

@@ -3,18 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import count
+from itertools import count, product
 
 from django.db import transaction
 
+from apps.augmentation.models import AugmentationSettings
+from apps.augmentation.stock import variants_to_run
 from apps.connections.transcript import Transcript
 from apps.core.bulk import batches, insert_rows
 from apps.core.errors import InputError
 from apps.core.progress import Cancelled, Progress
 from apps.judging.models import Rubric, RubricVersion
 from apps.judging.rubrics import default_rubric, version_to_run
+from apps.runs.augmenting import supply_variants
 from apps.runs.deleting import delete_results
 from apps.runs.models import Conversation, Result, Run, RunSet
+from apps.runs.rejecting import exclude_rejected
 from apps.runs.selection import Chosen, chosen_questions, contents_of
 from apps.runs.spec import MAX_RESULTS
 from apps.testsets.models import Membership, Question, TestSet
@@ -38,11 +42,13 @@ class Planner:
     def __init__(self, run: Run, progress: Progress) -> None:
         self.run, self.spec, self.progress = run, run.spec, progress
         self.rubric_versions: set[int] = set()
+        self.augmentation: AugmentationSettings | None = None
         self.version_of = cache(lambda pk: version_to_run(Rubric.objects.get(pk=pk) if pk else default_rubric()).pk)
 
     def plan(self) -> None:
-        """Safe to call again after an interruption: it starts over."""
+        """Safe to call again after an interruption: it starts over, but keeps the variants that it made."""
         delete_results(self.run.pk)
+        self.augmentation = supply_variants(self.run, self.progress)
         positions = count()
         for batch in batches(self._all(), 2000):
             self._store({next(positions): planned for planned in batch})
@@ -55,6 +61,8 @@ class Planner:
             run.trial = not all(version.was_approved for version in RubricVersion.objects.filter(runs=run))
             run.planned, run.not_run, run.remaining = True, total, total
             run.save(update_fields=["trial", "planned", "not_run", "remaining"])
+            if run.type == Run.Type.AUGMENTED:
+                exclude_rejected(run)
 
     def _all(self) -> Iterator[Planned]:
         for run_set in self.run.sets.order_by("pk"):
@@ -67,17 +75,19 @@ class Planner:
 
     def _asked(self, run_set: RunSet, set_rubric: int | None, batch: list[Chosen]) -> Iterator[Planned]:
         answers = {} if self.run.agent else _stored_answers(batch)
+        variants = variants_to_run(self.augmentation, {each.wording for each in batch}) if self.augmentation else {}
         for chosen in batch:
             rubric = self._rubric(chosen.rubric_id or set_rubric)
-            for repeat in range(1, self.spec.repeats + 1):
+            for variant, repeat in product([None, *variants.get(chosen.wording, [])], range(1, self.spec.repeats + 1)):
                 yield Planned(
                     run_set.pk,
                     chosen.question_id,
                     chosen.version_id,
                     rubric,
                     chosen.golden_id,
-                    repeat=repeat,
-                    transcript=answers.get(chosen.question_id),
+                    variant,
+                    repeat,
+                    answers.get(chosen.question_id),
                 )
 
     def _replayed(self, run_set: RunSet, set_rubric: int | None) -> Iterator[Planned]:
