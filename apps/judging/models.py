@@ -4,6 +4,8 @@ from django.db import models
 from apps.core.values import ValueField
 from apps.judging.criteria import RubricContent
 
+OPEN = ["draft", "in review", "sent back"]
+
 
 class Rubric(models.Model):
     name = models.CharField(max_length=200, unique=True)
@@ -21,6 +23,11 @@ class Rubric(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def draft(self) -> "RubricVersion | None":
+        """The version that is being worked on."""
+        return self.versions.filter(status__in=OPEN).first()
+
 
 class RubricVersion(models.Model):
     """Its content never changes, even in a draft: each save is a new row, so runs and approvals can point at one."""
@@ -31,6 +38,7 @@ class RubricVersion(models.Model):
         SENT_BACK = "sent back", "Sent back"
         APPROVED = "approved"
         SUPERSEDED = "superseded"
+        REPLACED = "replaced"  # a draft that was saved again
         DISCARDED = "discarded"
 
     rubric = models.ForeignKey(Rubric, models.SET_NULL, null=True, related_name="versions")
@@ -39,14 +47,33 @@ class RubricVersion(models.Model):
     status = models.CharField(max_length=12, choices=Status, default=Status.DRAFT)
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     author_name = models.TextField(blank=True)
+    coauthors = models.ManyToManyField(
+        settings.AUTH_USER_MODEL, related_name="+", help_text="Who saved the drafts that this one grew from."
+    )
     decided_by = models.TextField(blank=True)
     decided = models.DateTimeField(null=True)
     comment = models.TextField(blank=True)
     origin = models.TextField(blank=True, help_text="The file that a standalone run read it from.")
     created = models.DateTimeField(auto_now_add=True)
 
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["rubric"], condition=models.Q(status__in=OPEN), name="one_draft_of_a_rubric"
+            )
+        ]
+
     def __str__(self) -> str:
-        return f"{self.content.name} v{self.number}"
+        return f"{self.content.name} v{self.number}" if self.number else self.content.name
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    @property
+    def author_ids(self) -> set[int]:
+        """Everyone who has had a hand in it since the rubric was last approved."""
+        return {user.pk for user in self.coauthors.all()} | ({self.author_id} if self.author_id else set())
 
     @property
     def was_approved(self) -> bool:

@@ -39,6 +39,7 @@ class Migration(migrations.Migration):
                             ("sent back", "Sent back"),
                             ("approved", "Approved"),
                             ("superseded", "Superseded"),
+                            ("replaced", "Replaced"),
                             ("discarded", "Discarded"),
                         ],
                         default="draft",
@@ -56,6 +57,14 @@ class Migration(migrations.Migration):
                     models.ForeignKey(
                         null=True,
                         on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "coauthors",
+                    models.ManyToManyField(
+                        help_text="Who saved the drafts that this one grew from.",
                         related_name="+",
                         to=settings.AUTH_USER_MODEL,
                     ),
@@ -80,6 +89,14 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.SET_NULL,
                 related_name="+",
                 to="judging.rubricversion",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="rubricversion",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("status__in", ["draft", "in review", "sent back"])),
+                fields=("rubric",),
+                name="one_draft_of_a_rubric",
             ),
         ),
         migrations.AddConstraint(
