@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from apps.connections.endpoints import AgentSettings
 from apps.connections.errors import CallError
-from apps.connections.protocols import PROTOCOLS, options_of
+from apps.connections.protocols import PROTOCOLS, misconfigured, options_of
 from apps.connections.protocols.base import Draft, Protocol
 from apps.connections.secrets import Scrubber, Secrets
 from apps.connections.transcript import Reply, SavedTool, Step, Usage
@@ -36,6 +36,8 @@ class AgentClient:
         from apps.connections.outbound import IMPATIENT, PATIENT, Outbound
 
         self.settings, self.secrets, self.options = settings, secrets, options_of(settings)
+        if flaw := self.options.flaw(settings.url):
+            raise misconfigured(settings, *flaw)
         self.outbound = Outbound(settings, secrets, "agent", PATIENT if patient else IMPATIENT)
 
     async def __aenter__(self) -> Self:

@@ -1,31 +1,13 @@
 """How to reach an agent or a model, without secrets: what a run records."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import JsonValue, field_validator
 
+from apps.connections.access import Access
 from apps.connections.addresses import without_credentials
 from apps.connections.transcript import Usage
 from apps.core.values import Value
-
-
-class Access(Value):
-    """How to sign in and which way to go. The secret half of it is in `Secrets`."""
-
-    sign_in: Literal["key", "basic", "oauth"] = "key"
-    key_header: str = "Authorization"
-    username: str = ""
-    token_url: str = ""
-    client_id: str = ""
-    scope: str = ""
-    audience: str = ""
-    headers: dict[str, str] = {}
-    proxy: str = ""
-    proxy_username: str = ""
-    ca_certificate: str = ""
-    client_certificate: str = ""
-
-    _public = field_validator("token_url", "proxy")(without_credentials)
 
 
 class Endpoint(Value):

@@ -3,7 +3,8 @@ from typing import Any
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
-from apps.connections.endpoints import Access, AgentSettings, Endpoint, ModelSettings
+from apps.connections.access import Access
+from apps.connections.endpoints import AgentSettings, Endpoint, ModelSettings
 from apps.core.values import ValueField
 
 NOT_NEGATIVE = [MinValueValidator(0)]
@@ -64,9 +65,7 @@ class LanguageModel(Connection):
         validators=[*NOT_NEGATIVE, MaxValueValidator(2)],
         help_text="0 gives the steadiest scores. Leave it empty for the model's own default.",
     )
-    is_default_judge = models.BooleanField(
-        "default judge", default=False, help_text="Judges every run that does not choose another."
-    )
+    is_default_judge = models.BooleanField("default judge", default=False)
     trusted = models.BooleanField(
         "trust without the exam", default=False, help_text="Every report of a run that it judges will say so."
     )

@@ -56,7 +56,6 @@ PRESETS = {
         {
             "body": template(sender="{{conversation_id}}", message="{{message}}", metadata="{{variables}}"),
             "answer": "[*].text",
-            "separate_messages": True,
             "named_fields": {"buttons": "[*].buttons[*].title", "image": "[*].image", "custom": "[*].custom"},
         },
     ),

@@ -42,5 +42,5 @@ class Sdk:
 
     async def post(self, body: bytes) -> Any:
         """The reply's JSON. The SDK's own models would not validate it, and cost more than the call."""
-        response = await self.client.post(self.url, cast_to=httpx.Response, content=body)  # type: ignore[type-var]
+        response = await self.client.post(self.url, cast_to=httpx.Response, content=body)
         return response.extensions["document"]

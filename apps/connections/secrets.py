@@ -3,14 +3,17 @@
 import json
 import os
 from collections.abc import Iterable
+from typing import Annotated
 from urllib.parse import quote
 
 from pydantic import ConfigDict
 
+from apps.connections.access import HEADERS, NETWORK, SIGN_IN, WITH_KEY, WITH_OAUTH, WITH_PASSWORD, HeaderName
 from apps.connections.encryption import seal, unseal
 from apps.connections.endpoints import AgentSettings, Endpoint
 from apps.connections.errors import EndpointError
 from apps.connections.models import Agent, Connection, LanguageModel
+from apps.connections.setting import Shown
 from apps.core.text import clip, storable
 from apps.core.values import Value
 
@@ -23,12 +26,17 @@ SHORTEST_IN_ERRORS = 4
 class Secrets(Value):
     model_config = ConfigDict(hide_input_in_errors=True)
 
-    key: str = ""
-    password: str = ""
-    client_secret: str = ""
-    secret_headers: dict[str, str] = {}
-    proxy_password: str = ""
-    client_key: str = ""
+    key: Annotated[str, Shown(SIGN_IN, "API key", "It is encrypted, and never shown again.", only=WITH_KEY)] = ""
+    password: Annotated[str, Shown(SIGN_IN, "Password", only=WITH_PASSWORD)] = ""
+    client_secret: Annotated[str, Shown(SIGN_IN, "Client secret", only=WITH_OAUTH)] = ""
+    secret_headers: Annotated[
+        dict[HeaderName, str],
+        Shown(HEADERS, "Secret headers", "One a line. They are encrypted, and never shown again."),
+    ] = {}
+    proxy_password: Annotated[str, Shown(NETWORK, "Proxy password")] = ""
+    client_key: Annotated[
+        str, Shown(NETWORK, "Client certificate's key", "In PEM form, without a passphrase.", multiline=True)
+    ] = ""
 
     def __repr_args__(self) -> list[tuple[str, str]]:
         return [(name, HIDDEN) for name, value in self if value]

@@ -7,9 +7,10 @@ from time import monotonic
 from typing import TYPE_CHECKING
 from urllib.parse import quote_plus, urlencode
 
+from apps.connections.access import Access
 from apps.connections.addresses import KEY_PLACEHOLDER
 from apps.connections.calls import Request, Resend, Response, dig
-from apps.connections.endpoints import Access, Endpoint
+from apps.connections.endpoints import Endpoint
 from apps.connections.errors import CallError, EndpointError
 from apps.connections.secrets import Scrubber, Secrets
 from apps.connections.statuses import explanation

@@ -15,7 +15,8 @@ NO_QUOTA = re.compile(
 )
 BAD_KEY = re.compile(r"invalid_api_key|API_KEY_INVALID|API key not valid")
 UNKNOWN_MODEL = re.compile(
-    r"(?i)model_not_found|\b(unknown|invalid|no such|not a valid) model\b|\bmodel\b( \S+)? (not found|(does )?not exist)"
+    r"(?i)model_not_found|\b(unknown|invalid|no such|not a valid) model\b"
+    r"|\bmodel\b( \S+)? (not found|(does )?not exist)"
 )
 
 

@@ -19,6 +19,7 @@ class Event:
     data: Any
     name: str = ""
     seconds: float | None = None
+    text: str = ""  # as it was sent
 
 
 def cut_stream() -> CallError:
@@ -68,9 +69,9 @@ class Stream:
         data = parsed(text, text) if text.lstrip().startswith(("{", "[", '"')) else text
         if data is text and (self.json_lines or text.startswith('{"')):
             raise CallError("The agent's stream is unreadable", "An event in it is cut short, or is not JSON.")
-        name = self.name or dig(data, "event") or dig(data, "type") or "message"
+        name = (self.name != "message" and self.name) or dig(data, "event") or dig(data, "type") or "message"
         self.data, self.name, self.events = [], "", self.events + 1
-        self.ended = self.take(Event(data, str(name), self.seconds))
+        self.ended = self.take(Event(data, str(name), self.seconds, text))
 
     def close(self, body: bytes) -> None:
         """Reads a last event that lacks its line break. One that is cut short is an error."""

@@ -6,7 +6,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from apps.connections.endpoints import Access
+from apps.connections.access import Access
 from apps.connections.errors import EndpointError
 
 

@@ -59,8 +59,6 @@ class Wire:
         self.endpoint, self.key = endpoint, quote(secrets.key, safe="")
         self.log: list[Logged] | None = None
         access = endpoint.access
-        for url in filter(None, endpoint.destination[1:]):
-            check_url(url)
         check_url(endpoint.url)
         self.home = self.parse(endpoint.url).origin()
         self.proxy_headers = {}

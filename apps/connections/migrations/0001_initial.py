@@ -1,7 +1,7 @@
 import django.core.validators
 from django.db import migrations, models
 
-import apps.connections.endpoints
+import apps.connections.access
 import apps.core.values
 
 
@@ -47,7 +47,7 @@ class Migration(migrations.Migration):
                         ],
                     ),
                 ),
-                ("access", apps.core.values.ValueField(default=apps.connections.endpoints.Access, editable=False)),
+                ("access", apps.core.values.ValueField(default=apps.connections.access.Access, editable=False)),
                 ("sealed_secrets", models.TextField(blank=True, editable=False)),
                 ("protocol", models.CharField(default="openai_chat", max_length=30)),
                 (
@@ -106,7 +106,7 @@ class Migration(migrations.Migration):
                         ],
                     ),
                 ),
-                ("access", apps.core.values.ValueField(default=apps.connections.endpoints.Access, editable=False)),
+                ("access", apps.core.values.ValueField(default=apps.connections.access.Access, editable=False)),
                 ("sealed_secrets", models.TextField(blank=True, editable=False)),
                 (
                     "temperature",
@@ -121,14 +121,7 @@ class Migration(migrations.Migration):
                         ],
                     ),
                 ),
-                (
-                    "is_default_judge",
-                    models.BooleanField(
-                        default=False,
-                        help_text="Judges every run that does not choose another.",
-                        verbose_name="default judge",
-                    ),
-                ),
+                ("is_default_judge", models.BooleanField(default=False, verbose_name="default judge")),
                 (
                     "trusted",
                     models.BooleanField(

@@ -22,8 +22,11 @@ def options_of(settings: AgentSettings) -> Options:
     try:
         return PROTOCOLS[settings.protocol].options_type.model_validate(settings.options)
     except ValidationError as error:
-        name, message = next(iter(flaws_in(error).items()))
-        raise EndpointError(f"Correct the setting “{name}” of the agent “{settings.name}”. {message}") from None
+        raise misconfigured(settings, *next(iter(flaws_in(error).items()))) from None
+
+
+def misconfigured(settings: AgentSettings, name: str, message: str) -> EndpointError:
+    return EndpointError(f"Correct the setting “{name}” of the agent “{settings.name}”. {message}")
 
 
 def flaws_in(error: ValidationError) -> dict[str, str]:

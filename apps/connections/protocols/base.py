@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 from urllib.parse import quote
 
+from pydantic import Field
 from pydantic_core import to_json
 
 from apps.connections.addresses import KEY_PLACEHOLDER
@@ -13,6 +14,7 @@ from apps.connections.calls import Cookies, Request, Resend, Response
 from apps.connections.endpoints import AgentSettings
 from apps.connections.errors import CallError
 from apps.connections.placeholders import fill_headers, fill_text
+from apps.connections.setting import Shown
 from apps.connections.statuses import explanation
 from apps.connections.streams import Stream
 from apps.connections.transcript import SavedTool, Step, Usage
@@ -25,7 +27,19 @@ if TYPE_CHECKING:
 class Options(Value):
     """A protocol's own settings."""
 
-    refusal_statuses: list[int] = []
+    refusal_statuses: Annotated[
+        list[Annotated[int, Field(ge=400, le=599)]],
+        Shown(
+            "Refusals and errors",
+            "Refusal statuses",
+            "HTTP statuses with which the agent declines a question, like 403, 422. "
+            "Such a reply is assessed like any other, and has the field “status”.",
+        ),
+    ] = []
+
+    def flaw(self, url: str) -> tuple[str, str] | None:
+        """A setting that is valid alone but cannot work with the others, and why."""
+        return None
 
 
 @dataclass(slots=True)
@@ -59,6 +73,7 @@ class Draft:
 @dataclass
 class Protocol(ABC):
     options_type: ClassVar[type[Options]]
+    is_prompted: ClassVar[bool] = False  # whether it uses the agent's model and system prompt
 
     outbound: "Outbound"
     settings: AgentSettings

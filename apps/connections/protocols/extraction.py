@@ -24,8 +24,8 @@ class Extraction:
 
     def __init__(self, options: HttpOptions, draft: Draft, reported_error: Callable[[str], CallError]) -> None:
         self.options, self.draft, self.reported_error = options, draft, reported_error
-        self.answer_paths = paths_in(options.answer or "$")
-        self.texts: list[list[str]] = [[] for _ in self.answer_paths]
+        self.answer_paths = paths_in("" if options.framing == "text" else options.answer)
+        self.texts: list[list[str]] = [[] for _ in self.answer_paths] or [[]]
         self.fields: dict[str, list[Any]] = {}
         self.steps: dict[object, list[Step]] = {}
         self.reports_steps = False
@@ -63,11 +63,13 @@ class Extraction:
 
     def read_text(self, event: Event) -> None:
         if replacement := find(self.options.replace, event):
-            self.texts = [[joined(replacement)] for _ in self.answer_paths]
+            self.texts = [[joined(replacement)] for _ in self.texts]
             self.draft.heard(replacement[0], event.seconds)
             return
-        for path, pieces in zip(self.answer_paths, self.texts, strict=True):
-            if found := path.find(event):
+        # With no path, an event that is plain text is itself a piece of the answer.
+        plain = [event.text] if event.text and not isinstance(event.data, dict) else []
+        for found, pieces in zip([path.find(event) for path in self.answer_paths] or [plain], self.texts, strict=True):
+            if found:
                 pieces.append(joined(found))
                 self.draft.heard(pieces[-1], event.seconds)
 

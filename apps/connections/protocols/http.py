@@ -82,18 +82,20 @@ class Http(Protocol):
             return
         self.needs_session = True
         if stream is None:
-            extraction.take(Event(response.text if options.framing == "text" else response.json))
+            extraction.take(
+                Event(response.text, text=response.text) if options.framing == "text" else Event(response.json)
+            )
         elif options.end and not stream.ended:
             raise cut_stream()
         extraction.finish()
         if not extraction.found_answer and draft.is_empty and response.body.strip() not in (b"", b"[]", b"{}"):
             sent = self.outbound.scrubber.excerpt(response.text)
-            detail = f"Nothing is at “{' or '.join(options.answer.splitlines())}”. It sent: {sent}"
+            where = " or ".join(options.answer.splitlines())
+            detail = (f"Nothing is at “{where}”." if where else "No path to it is set.") + f" It sent: {sent}"
             raise CallError("The answer was not found in the agent's reply", detail)
 
     def read_refusal(self, response: Response, extraction: Extraction, draft: Draft) -> None:
-        if self.options.answer:
-            extraction.read(Event(parsed(response.text, None)))
+        extraction.read(Event(parsed(response.text, None)))
         extraction.finish()
         words = draft.refused(response)
         draft.text = draft.text or words

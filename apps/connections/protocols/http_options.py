@@ -1,14 +1,20 @@
 """The settings of the configurable connector."""
 
 import json
+import re
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator
 
+from apps.connections.addresses import without_credentials
+from apps.connections.errors import EndpointError
 from apps.connections.paths import paths_in
 from apps.connections.placeholders import names_in
 from apps.connections.protocols.base import Options
+from apps.connections.setting import Shown
+
+LITERAL_SECRET = re.compile(r'(?i)"(api.?key|password|(client.?)?secret|(access|auth|api).?token)"\s*:\s*"(?!\{\{)[^"]')
 
 
 def valid_paths(lines: str) -> str:
@@ -17,6 +23,11 @@ def valid_paths(lines: str) -> str:
 
 
 def valid_template(text: str) -> str:
+    if secret := LITERAL_SECRET.search(text):
+        raise ValueError(
+            f"“{secret[1]}” looks like a secret, which would be recorded with every run. "
+            'Write "{{api_key}}" there, and give the value as the API key.'
+        )
     try:
         json.loads(text or "null")
     except json.JSONDecodeError as error:
@@ -27,36 +38,105 @@ def valid_template(text: str) -> str:
     return text
 
 
+def public_url(url: str) -> str:
+    try:
+        return without_credentials(url)
+    except EndpointError as error:
+        raise ValueError(str(error)) from None
+
+
 Paths = Annotated[str, AfterValidator(valid_paths)]  # one a line
 Template = Annotated[str, AfterValidator(valid_template)]
 
+REQUEST, REPLY, SESSION = "Request", "Reply", "Session"
+FIELDS, STEPS, ERRORS = "Fields, context and usage", "Tools and nodes", "Refusals and errors"
+STREAMED = ("framing", "events", "lines")
+FRAMINGS = {"json": "JSON", "text": "Plain text", "events": "Server-sent events", "lines": "JSON lines"}
+BODY_HELP = (
+    "JSON, in which {{message}}, {{conversation_id}}, {{session}}, {{history}}, {{messages}}, {{variables}}, "
+    "{{saved_tools}}, {{api_key}} and any variable's {{name}} are filled in. A key with no value is left out."
+)
+
+
+def path(section: str, label: str, help: str = "", only: tuple[str, ...] = ()) -> Shown:
+    return Shown(section, label, help, multiline=True, only=only)
+
 
 class HttpOptions(Options):
-    method: Literal["POST", "PUT", "GET"] = "POST"
-    body: Template = ""
-    opening_url: str = ""
-    opening_body: Template = ""
-    session: Paths = ""
+    method: Annotated[Literal["POST", "PUT", "GET"], Shown(REQUEST, "Method")] = "POST"
+    body: Annotated[
+        Template, Shown(REQUEST, "Body template", BODY_HELP, multiline=True, only=("method", "POST", "PUT"))
+    ] = ""
 
-    framing: Literal["json", "text", "events", "lines"] = "json"
-    answer: Paths = ""
-    replace: Paths = ""
-    end: str = ""
-    separate_messages: bool = False
-    error: Paths = ""
+    framing: Annotated[Literal["json", "text", "events", "lines"], Shown(REPLY, "Format", choices=FRAMINGS)] = "json"
+    answer: Annotated[
+        Paths,
+        path(
+            REPLY,
+            "Path to the answer",
+            "Like reply.text or messages[*].text. Test the connection to pick it from a real reply.",
+            (*STREAMED, "json"),
+        ),
+    ] = ""
+    replace: Annotated[
+        Paths, path(REPLY, "Path to text that replaces the answer so far", "Like text on final.", STREAMED)
+    ] = ""
+    end: Annotated[
+        str,
+        path(
+            REPLY,
+            "End of the stream",
+            "An event's name, its text such as [DONE], or a path that becomes true. A stream without it is an error.",
+            STREAMED,
+        ),
+    ] = ""
+    separate_messages: Annotated[
+        bool, Shown(REPLY, "Each event is a whole message", "Otherwise events are pieces of one.", only=STREAMED)
+    ] = False
 
-    named_fields: dict[str, Paths] = {}
-    context: Paths = ""
-    input_tokens: Paths = ""
-    output_tokens: Paths = ""
+    session: Annotated[
+        Paths, path(SESSION, "Path to the session", "A value that the agent returns, to send back as {{session}}.")
+    ] = ""
+    opening_url: Annotated[
+        str,
+        AfterValidator(public_url),
+        Shown(SESSION, "Opening call", "A URL on the same server, like /sessions, posted to before the first turn."),
+    ] = ""
+    opening_body: Annotated[Template, Shown(SESSION, "Opening call's body template", multiline=True)] = ""
 
-    tool_calls: Paths = ""
-    nodes: Paths = ""
-    step_name: Paths = ""
-    step_arguments: Paths = ""
-    step_output: Paths = ""
-    step_id: Paths = ""
-    omits_empty_steps: bool = False
+    named_fields: Annotated[
+        dict[str, Paths],
+        Shown(FIELDS, "Named fields", "One a line, like intent: nlu.intent.name. Checks can use them."),
+    ] = {}
+    context: Annotated[Paths, path(FIELDS, "Path to the retrieved context", "Like sources[*].text.")] = ""
+    input_tokens: Annotated[Paths, path(FIELDS, "Path to the input tokens")] = ""
+    output_tokens: Annotated[Paths, path(FIELDS, "Path to the output tokens")] = ""
+
+    tool_calls: Annotated[Paths, path(STEPS, "Path to the tool calls", "A list of names, or of objects.")] = ""
+    nodes: Annotated[Paths, path(STEPS, "Path to the nodes", "The workflow nodes that the agent went through.")] = ""
+    step_name: Annotated[Paths, path(STEPS, "A step's name", "Empty tries name, tool, title and the like.")] = ""
+    step_arguments: Annotated[Paths, path(STEPS, "A step's arguments", "Empty tries arguments, args and input.")] = ""
+    step_output: Annotated[Paths, path(STEPS, "A step's output", "Empty tries output, result and observation.")] = ""
+    step_id: Annotated[Paths, path(STEPS, "A step's id", "Reports with the same id count as one step.", STREAMED)] = ""
+    omits_empty_steps: Annotated[
+        bool,
+        Shown(
+            STEPS,
+            "A reply without steps means that none were taken",
+            "Tick it once you have seen the paths work. Otherwise “must not execute” cannot pass on such a reply.",
+        ),
+    ] = False
+
+    error: Annotated[Paths, path(ERRORS, "Path to an error", "A reply with anything there is an error.")] = ""
+
+    def flaw(self, url: str) -> tuple[str, str] | None:
+        names = names_in(url if self.method == "GET" else url + self.body)
+        if not names & {"message", "messages"}:
+            where = "method" if self.method == "GET" else "body"
+            return where, "The agent would never get the question. Put {{message}} in the body template or the URL."
+        if "session" in names and not self.session:
+            return "session", "{{session}} is used, so say where in the reply it comes from."
+        return None
 
     @cached_property
     def template(self) -> Any:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import JsonValue, field_validator
 
@@ -10,6 +10,7 @@ from apps.connections.errors import CallError
 from apps.connections.placeholders import fill_prompt
 from apps.connections.protocols.base import Draft, Options, Protocol
 from apps.connections.saved_tools import SavedResults, result_text
+from apps.connections.setting import Shown
 from apps.connections.transcript import Step
 
 MAX_ROUNDS = 12
@@ -17,9 +18,17 @@ ToolCall = tuple[Any, Any, Any]  # id, name, arguments
 
 
 class OpenAIOptions(Options):
-    stream: bool = False
-    temperature: float | None = None
-    tools: list[dict[str, JsonValue]] = []
+    stream: Annotated[bool, Shown("Model", "Stream replies", "Also records the time to the first token.")] = False
+    temperature: Annotated[float | None, Shown("Model", "Temperature", "Empty leaves it to the agent.")] = None
+    tools: Annotated[
+        list[dict[str, JsonValue]],
+        Shown(
+            "Tools",
+            "Tool declarations",
+            "A JSON list, as in OpenAI's “tools”. Calls are answered from each question's saved tool data, "
+            "so nothing is really done.",
+        ),
+    ] = []
 
     @field_validator("tools")
     @classmethod
@@ -34,6 +43,7 @@ class OpenAIOptions(Options):
 
 class OpenAIProtocol(Protocol):
     options_type = OpenAIOptions
+    is_prompted = True
     options: OpenAIOptions
     reports_steps = False
 

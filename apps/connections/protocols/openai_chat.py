@@ -42,7 +42,7 @@ class OpenAIChat(OpenAIProtocol):
         )
         chunks = Chunks(self, draft) if streaming else None
         url = under(self.settings.url, "/chat/completions")
-        response = await self.call(url, body, stateless=True, listener=chunks and Stream(chunks.take))
+        response = await self.call(url, body, stateless=True, listener=Stream(chunks.take) if chunks else None)
         draft.seconds += response.seconds
         if not response.ok:
             return Completion(refusal=draft.refused(response))

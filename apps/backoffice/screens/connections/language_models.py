@@ -1,0 +1,78 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpResponse
+from django.utils.html import format_html_join
+
+from apps.accounts.roles import Ability
+from apps.backoffice.pages import operation
+from apps.backoffice.screens.connections.admin import ConnectionAdmin, form_to_test, show_probe
+from apps.backoffice.screens.connections.form import PRICES, ConnectionForm
+from apps.backoffice.site import Menu, Request, site
+from apps.backoffice.templatetags.ui import badge
+from apps.connections.access import SIGN_IN
+from apps.connections.default_judge import set_default_judge
+from apps.connections.models import LanguageModel
+from apps.connections.probe import probe_model
+
+
+class LanguageModelForm(ConnectionForm):
+    # Not the model's field, whose constraint would refuse a new default before the former one has stepped down.
+    default_judge = forms.BooleanField(required=False, help_text="Judges every run that does not choose another.")
+
+    layout = {
+        "Language model": ["name", "url", "model", "temperature"],
+        SIGN_IN: [],
+        "As a judge": ["default_judge", "trusted"],
+        PRICES: [],
+    }
+    open_sections = set(layout)
+
+    class Meta:
+        model = LanguageModel
+        fields = ["name", "url", "model", "temperature", "trusted", "input_price", "output_price", "timeout"]
+        widgets = {"url": forms.TextInput({"placeholder": "https://api.openai.com/v1"})}
+        help_texts = {
+            "url": "Any OpenAI-compatible server: OpenAI, Azure (…/openai/v1), Ollama, vLLM or llama.cpp.",
+            "model": "Its name on that server. On Azure, the deployment's name.",
+        }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["default_judge"] = self.instance.is_default_judge
+
+
+@admin.register(LanguageModel, site=site)
+class LanguageModelAdmin(ConnectionAdmin):
+    form = LanguageModelForm
+    menu = Menu("Language models", "neurology", 110)
+    empty_text = (
+        "A language model judges answers, rewords questions and plays customers. "
+        "Until you add one, runs use the built-in judge, which decides only the clear cases."
+    )
+    delete_note = "Runs that it judged are kept. If it is the default judge, the built-in judge takes over."
+    list_display = ["name", "model", "address", "as_judge", "prices"]
+
+    def save_model(self, request: Request, obj: LanguageModel, form: Any, change: bool) -> None:
+        set_default_judge(obj, form.cleaned_data["default_judge"], request.user)
+
+    @admin.display(description="As a judge", ordering="-is_default_judge")
+    def as_judge(self, model: LanguageModel) -> str:
+        marks = [
+            (model.is_default_judge, badge("Default", "blue", "gavel")),
+            (model.trusted, badge("Trusted without the exam", "yellow")),
+        ]
+        return format_html_join(" ", "{}", ((mark,) for applies, mark in marks if applies))
+
+    @admin.display(description="A million tokens")
+    def prices(self, model: LanguageModel) -> str:
+        unknown = model.input_price is None or model.output_price is None
+        return "" if unknown else f"{model.input_price:g} in, {model.output_price:g} out"
+
+
+@operation("language-models/test/", "language_model_test", Ability.CONNECT)
+def try_language_model(request: Request) -> HttpResponse:
+    form = form_to_test(request, LanguageModelForm)
+    probe = probe_model(form.instance.settings(), form.secrets) if form.is_valid() else None
+    return show_probe(request, probe, form)

@@ -1,0 +1,18 @@
+// data-only="framing events lines" shows a field only while "framing" has one of those values.
+function showFieldsThatMatter() {
+  for (const field of document.querySelectorAll("[data-only]")) {
+    const [name, ...values] = field.dataset.only.split(" ");
+    field.hidden = !values.includes(document.getElementById(`id_${name}`).value);
+  }
+}
+showFieldsThatMatter();
+document.addEventListener("change", showFieldsThatMatter);
+
+document.addEventListener("click", (event) => {
+  const choice = event.target.closest("[data-answer]");
+  if (!choice) return;
+  document.getElementById("id_answer").value = choice.dataset.answer;
+  const test = document.getElementById("test-connection");
+  test.focus();
+  test.click();
+});

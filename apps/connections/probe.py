@@ -1,0 +1,142 @@
+"""Test connection: one real call, and everything that a person needs to see what went wrong with it."""
+
+import asyncio
+import contextlib
+import json
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from http.client import responses
+from typing import TYPE_CHECKING, Any
+
+from apps.connections.agents import AgentClient
+from apps.connections.calls import NOT_JSON, Logged, Response, parsed
+from apps.connections.endpoints import AgentSettings, ModelSettings
+from apps.connections.errors import CallError, EndpointError
+from apps.connections.model_client import FORMATS, ModelClient
+from apps.connections.paths import texts_in
+from apps.connections.secrets import HIDDEN, SHORTEST_IN_ERRORS, Secrets
+from apps.connections.streams import Event, Stream
+from apps.connections.transcript import Reply
+from apps.core.text import clip
+
+if TYPE_CHECKING:
+    from apps.connections.outbound import Outbound
+
+LONGEST_WAIT = 120
+MAX_SHOWN = 20_000
+MAX_PATHS = 20
+GREETING = {
+    "type": "object",
+    "properties": {"greeting": {"type": "string"}},
+    "required": ["greeting"],
+    "additionalProperties": False,
+}
+
+
+@dataclass
+class Probe:
+    """Nothing in it holds a secret."""
+
+    reply: Reply | None = None
+    problem: str = ""
+    notes: list[str] = field(default_factory=list)
+    calls: list[tuple[str, str]] = field(default_factory=list)  # each request and its raw reply
+    paths: list[tuple[str, str]] = field(default_factory=list)  # where the answer might be, and the text there
+
+
+def probe_agent(settings: AgentSettings, secrets: Secrets, message: str, variables: Mapping[str, str]) -> Probe:
+    probe, log = Probe(), list[Logged]()
+
+    async def converse() -> None:
+        async with AgentClient(settings.but(timeout=min(settings.timeout, LONGEST_WAIT)), secrets, False) as client:
+            client.outbound.wire.log = log
+            try:
+                probe.reply = await client.conversation(str(uuid.uuid4()), variables, []).send(message)
+            finally:
+                probe.calls = [shown(entry, client.outbound) for entry in log]
+                if settings.protocol == "http" and log and (last := log[-1].response) and last.ok:
+                    suggest_paths(probe, last, getattr(client.options, "framing", ""), client.outbound)
+
+    return completed(probe, converse())
+
+
+def probe_model(settings: ModelSettings, secrets: Secrets) -> Probe:
+    probe, log = Probe(), list[Logged]()
+
+    async def ask() -> None:
+        async with ModelClient(settings.but(timeout=min(settings.timeout, LONGEST_WAIT)), secrets, False) as client:
+            client.outbound.wire.log = log
+            try:
+                answer = await client.ask("You are being tested.", "Greet me in a few words.", GREETING, greeting_in)
+            finally:
+                probe.calls = [shown(entry, client.outbound) for entry in log]
+        if answer.value is None:
+            probe.problem = str(answer.problem)
+        elif last := log[-1].response:
+            probe.reply = Reply(text=answer.value, usage=answer.usage, seconds=last.seconds)
+        if client.format != FORMATS[0]:
+            probe.notes.append("This server cannot enforce the shape of a reply, so the prompt describes it instead.")
+        if not client.takes_temperature:
+            probe.notes.append("This model takes no temperature, so none is sent.")
+
+    return completed(probe, ask())
+
+
+def greeting_in(document: Any) -> str:
+    if not isinstance(document.get("greeting"), str):
+        raise ValueError("It has no greeting.")
+    return document["greeting"]
+
+
+def completed(probe: Probe, work: Any) -> Probe:
+    try:
+        asyncio.run(work)
+    except (CallError, EndpointError) as error:
+        probe.problem = str(error)
+    return probe
+
+
+def shown(entry: Logged, outbound: "Outbound") -> tuple[str, str]:
+    def safe(text: str) -> str:
+        return clip(outbound.scrubber.clean(text, SHORTEST_IN_ERRORS), MAX_SHOWN)
+
+    request, response = entry.request, entry.response
+    secret = {"Authorization", "Cookie", *outbound.secret_headers}
+    headers = "".join(f"{name}: {HIDDEN if name in secret else value}\n" for name, value in entry.headers.items())
+    sent = safe(f"{request.method} {request.url}\n{headers}\n{indented((request.body or b'').decode())}")
+    if response is None:
+        return sent, ""
+    head = (
+        f"{response.status} {responses.get(response.status, '')}\nContent-Type: {response.headers.get('Content-Type')}"
+    )
+    return sent, safe(f"{head}\n\n{indented(response.text)}")
+
+
+def indented(text: str) -> str:
+    document = parsed(text) if len(text) < MAX_SHOWN else NOT_JSON
+    return text if document is NOT_JSON else json.dumps(document, indent=2, ensure_ascii=False)
+
+
+def suggest_paths(probe: Probe, response: Response, framing: str, outbound: "Outbound") -> None:
+    events: list[Event] = []
+
+    def keep(event: Event) -> bool:
+        events.append(event)
+        return False
+
+    if framing in ("events", "lines"):
+        with contextlib.suppress(CallError):
+            Stream(keep, framing == "lines")(response.body + b"\n\n", 0)
+    elif response.text.lstrip().startswith(("data:", "event:")):
+        probe.notes.append("The reply is a stream. Set its format to server-sent events, and test again.")
+    elif framing == "json":
+        events.append(Event(parsed(response.text, None)))
+    texts: dict[str, list[str]] = {}
+    for event in events:
+        for path, text in texts_in(event.data):
+            texts.setdefault(f"{path} on {event.name}" if event.name else path, []).append(text)
+    joined = {path: " ".join(dict.fromkeys(pieces)) for path, pieces in texts.items()}
+    # An answer is made of words, and ids are not.
+    likeliest = sorted(joined, key=lambda path: -joined[path].count(" "))[:MAX_PATHS]
+    probe.paths = [(outbound.scrubber.clean(path), outbound.scrubber.excerpt(joined[path])) for path in likeliest]
