@@ -93,9 +93,9 @@ def test_pages_take_the_same_queries_at_any_size(as_administrator, django_assert
     sets = [made.set_of(f"<script>{number}", questions) for number in range(size // 10 + 1)]
     TestSet.objects.update(rubric=Rubric.objects.first())
     pinned = {
-        "/questions/": 9,
-        f"/questions/{questions[0].pk}/": 6,
-        "/test-sets/": 6,
+        "/questions/": 10,
+        f"/questions/{questions[0].pk}/": 7,
+        "/test-sets/": 7,
         f"/test-sets/{sets[0].pk}/": 9,
         "/groups/": 4,
         "/audit-trail/": 6,

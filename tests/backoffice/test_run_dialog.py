@@ -110,6 +110,15 @@ def test_the_dialog_starts_from_the_address_and_the_last_agent(client, agent, se
     assert start(f"like={Run.objects.get().pk}").repeats == 4
 
 
+def test_one_question_runs_with_the_variables_of_its_set(client):
+    plain, special = make_set("Hello?"), make_set("Hello?", variables={"customer": "7"})
+
+    def sets_for(test_set):
+        return client.get(f"{NEW}?question={test_set.questions.get().pk}").context["spec_form"].start.test_sets
+
+    assert (sets_for(plain), sets_for(special)) == ([], [special.pk])
+
+
 def test_a_replay_assesses_under_todays_expectations_without_the_agent(transactional_db, client, serve):
     server, test_set = serve(order_reply), make_set("Where is order 1?")
     earlier = run_now(test_set, make_agent(server))

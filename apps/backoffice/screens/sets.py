@@ -9,11 +9,13 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
 from apps.accounts.roles import Ability
+from apps.backoffice.actions import action
 from apps.backoffice.base import ModelAdmin
 from apps.backoffice.pages import Button, go_back, operation
 from apps.backoffice.paging import page_of
 from apps.backoffice.parts import FormOfParts, Part, VariablePart, as_variables, blank_rows
 from apps.backoffice.screens.questions.admin import expectation, set_page
+from apps.backoffice.screens.questions.running import dialog_for
 from apps.backoffice.site import Menu, Request, site
 from apps.core.errors import InputError
 from apps.testsets.models import Membership, Question, TestSet
@@ -61,6 +63,7 @@ class SetAdmin(ModelAdmin):
     list_select_related = ["rubric"]
     search_fields = ["name", "use_case"]
     search_help_text = "Search names and use cases"
+    actions = ["run", "delete_selected"]
 
     form = SetForm
     fields = ["name", "use_case", "rubric"]
@@ -69,13 +72,23 @@ class SetAdmin(ModelAdmin):
     def buttons(self, request: Request, obj: Any = None) -> list[Button]:
         upload, common = reverse("admin:upload"), super().buttons(request, obj)
         if not obj:
-            return [Button("Upload", f"{upload}?as=set", "upload", Ability.EDIT_TESTS), *common]
+            run_all = Button("Run all", dialog_for("all", 1), "play_arrow", Ability.RUN)
+            return [
+                *([run_all] if TestSet.objects.exists() else []),
+                Button("Upload", f"{upload}?as=set", "upload", Ability.EDIT_TESTS),
+                *common,
+            ]
         return [
             *common,
             Button("Export", f"{reverse('admin:export')}?set={obj.pk}", "download"),
             Button("Upload", f"{upload}?set={obj.pk}", "upload", Ability.EDIT_TESTS),
             Button("Add question", f"{reverse('admin:testsets_question_add')}?set={obj.pk}", "add", Ability.EDIT_TESTS),
+            Button("Run", dialog_for("set", obj.pk), "play_arrow", Ability.RUN, primary=True),
         ]
+
+    @action("Run", Ability.RUN, "play_arrow")
+    def run(self, request: Request, sets: QuerySet[TestSet]) -> HttpResponse:
+        return redirect(dialog_for("set", *sets.values_list("pk", flat=True)))
 
     def get_queryset(self, request: Request) -> QuerySet[TestSet]:
         size = Membership.objects.filter(test_set=OuterRef("pk")).values("test_set").annotate(size=Count("*"))

@@ -5,5 +5,5 @@ from tests.testsets import made
 def routes(people):
     [question] = made.questions("Where is my card?")
     yield from model_routes(question, view=STAFF, add=ADMINISTRATOR, change=ADMINISTRATOR, delete=ADMINISTRATOR)
-    for name in ("add_to_test_set", "create_test_set", "remove_from_test_set", "enable", "disable"):
+    for name in ("run", "add_to_test_set", "create_test_set", "remove_from_test_set", "enable", "disable"):
         yield Action(question, name, ADMINISTRATOR)

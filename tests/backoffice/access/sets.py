@@ -1,4 +1,4 @@
-from tests.support.access import ADMINISTRATOR, STAFF, Route, model_routes
+from tests.support.access import ADMINISTRATOR, STAFF, Action, Route, model_routes
 from tests.testsets import made
 
 
@@ -6,5 +6,6 @@ def routes(people):
     first, second = made.questions("Where is my card?", "What is the fee?")
     test_set = made.set_of("Cards", [first, second])
     yield from model_routes(test_set, view=STAFF, add=ADMINISTRATOR, change=ADMINISTRATOR, delete=ADMINISTRATOR)
+    yield Action(test_set, "run", ADMINISTRATOR)
     yield Route("admin:test_set_move", [test_set.pk, first.pk], data={"place": 2}, post=ADMINISTRATOR)
     yield Route("admin:test_set_remove", [test_set.pk, first.pk], post=ADMINISTRATOR)

@@ -7,6 +7,8 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.urls import reverse
+from django.utils import timezone
+from django.utils.formats import date_format
 from django.utils.html import format_html
 
 from apps.accounts import audit
@@ -14,10 +16,11 @@ from apps.accounts.roles import Ability
 from apps.backoffice.actions import action, ask
 from apps.backoffice.base import ModelAdmin
 from apps.backoffice.pages import Button
-from apps.backoffice.screens.questions import bulk, expectations
+from apps.backoffice.screens.questions import bulk, expectations, running
 from apps.backoffice.screens.questions.filters import GroupFilter, SetFilter
 from apps.backoffice.screens.questions.form import QuestionForm
 from apps.backoffice.site import Menu, Request, site
+from apps.backoffice.templatetags.results import showing_badge
 from apps.backoffice.templatetags.ui import badge
 from apps.core.text import clip, counted
 from apps.core.values import digest
@@ -57,13 +60,21 @@ class QuestionAdmin(ModelAdmin):
     empty_text = "An administrator can upload a spreadsheet of questions and expected answers, or type the first one."
     delete_note = "A deleted question leaves every test set. Past runs keep it. To only skip it, disable it."
 
-    list_display = ["question", "expected_answer", "in_groups", "status"]
+    list_display = ["question", "expected_answer", "in_groups", "last_run", "status"]
     list_filter = [SetFilter, GroupFilter, "enabled", "rubric"]
     search_fields = ["search"]
     search_help_text = "Search questions and answers"
     ordering = ["-pk"]
     sortable_by = ()
-    actions = ["add_to_test_set", "create_test_set", "remove_from_test_set", "enable", "disable", "delete_selected"]
+    actions = [
+        "run",
+        "add_to_test_set",
+        "create_test_set",
+        "remove_from_test_set",
+        "enable",
+        "disable",
+        "delete_selected",
+    ]
 
     form = QuestionForm
     fields = ["rubric", "enabled"]
@@ -74,7 +85,8 @@ class QuestionAdmin(ModelAdmin):
 
     def buttons(self, request: Request, obj: Any = None) -> list[Button]:
         if obj:
-            return super().buttons(request, obj)
+            run = Button("Run", running.dialog_for("question", obj.pk), "play_arrow", Ability.RUN, primary=True)
+            return [*super().buttons(request, obj), *([run] if obj.enabled else [])]
         export = [Button("Export", reverse("admin:export"), "download")] if Question.objects.exists() else []
         upload = Button("Upload", reverse("admin:upload"), "upload", Ability.EDIT_TESTS)
         return [*export, upload, *super().buttons(request)]
@@ -82,6 +94,9 @@ class QuestionAdmin(ModelAdmin):
     def get_queryset(self, request: Request) -> Questions:
         # Fetched apart, because a join would also be made for each row that a late page skips.
         return super().get_queryset(request).defer("search").prefetch_related("version")
+
+    def get_changelist(self, request: Request, **kwargs: Any) -> Any:
+        return running.ListWithShowings
 
     def get_search_results(self, request: Request, queryset: Questions, search_term: str) -> tuple[Questions, bool]:
         return matching(queryset, search_term), False
@@ -95,6 +110,14 @@ class QuestionAdmin(ModelAdmin):
     @admin.display(description="Groups")
     def in_groups(self, question: Question) -> str:
         return format_html('<span class="ui-clamp">{}</span>', ", ".join(question.version.groups))
+
+    def last_run(self, question: Any) -> str:
+        if not (showing := question.showing):
+            return format_html('<span class="ui-muted">{}</span>', "Never")
+        link = reverse("admin:result", args=[showing.result_id])
+        when = date_format(timezone.localtime(showing.run.created), "DATETIME_FORMAT")
+        cell = '<a href="{}">{}</a><div class="ui-help ui-nowrap">{}</div>'
+        return format_html(cell, link, showing_badge(showing), when)
 
     @admin.display(description="Enabled")
     def status(self, question: Question) -> str:
@@ -115,6 +138,7 @@ class QuestionAdmin(ModelAdmin):
             "destination": not question and self.destination(request),
             "check_inputs": expectations.INPUTS,
             "standard_fields": STANDARD_FIELDS,
+            **(running.history_of(request, question) if question else {}),
         }
         return super().render_change_form(request, context, *args, **kwargs)
 
@@ -136,6 +160,10 @@ class QuestionAdmin(ModelAdmin):
 
     def delete_model(self, request: Request, obj: Question) -> None:
         delete_questions([obj.pk], request.user)
+
+    @action("Run", Ability.RUN, "play_arrow")
+    def run(self, request: Request, questions: Questions) -> HttpResponse:
+        return running.run_selection(request, questions)
 
     @action("Add to set", Ability.EDIT_TESTS, "playlist_add")
     def add_to_test_set(self, request: Request, questions: Questions) -> HttpResponse | None:

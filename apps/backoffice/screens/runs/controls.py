@@ -24,6 +24,7 @@ def run_buttons(request: Request, run: Run) -> list[Button]:
     over, is_live = not run.is_active, run.source == Run.Source.AGENT
     stopped, assessed = over and run.status != Run.Status.SUCCESS, over and run.planned
     can_pin = run.status == Run.Status.SUCCESS and not run.trial and not run.is_baseline
+    can_repeat = over and bool(run.spec.test_sets or run.spec.questions)
     can_retry = assessed and is_live and bool(run.error or run.needs_judge) and _broke_off(run)
 
     def to(name: str) -> str:
@@ -36,8 +37,8 @@ def run_buttons(request: Request, run: Run) -> list[Button]:
         (not over, Button("Revoke", to("run_revoke"), "block", Ability.RUN, post=True)),
         (stopped, Button("Resume", to("run_resume"), "resume", Ability.RUN, post=not _is_capped(run), primary=True)),
         (can_retry, Button("Retry errors", to("run_retry"), "refresh", Ability.RUN, post=True)),
-        (over, Button("Run again", to("run_again"), "play_arrow", Ability.RUN, post=True)),
-        (over, Button("Run with changes", dialog("like"), "tune", Ability.RUN)),
+        (can_repeat, Button("Run again", to("run_again"), "play_arrow", Ability.RUN, post=True)),
+        (can_repeat, Button("Run with changes", dialog("like"), "tune", Ability.RUN)),
         (over, Button("Judge again", to("run_judge"), "gavel", Ability.RUN)),
         (assessed, Button("Replay", dialog("replay"), "replay", Ability.RUN)),
         (can_pin, Button("Pin as baseline", to("run_pin"), "keep", Ability.RUN, post=True)),

@@ -25,7 +25,7 @@ def dialog(request: Request) -> HttpResponse:
         try:
             with transaction.atomic():
                 run = start_run(form.save(request.user), request.user)
-            return redirect("admin:run", run.pk)
+            return redirect("admin:run_watch" if len(run.spec.questions) == 1 else "admin:run", run.pk)
         except InputError as error:
             refusal = str(error)
     replayed = find(Run, form.start.replay) if form.start.replay else None
@@ -64,6 +64,10 @@ def _starting_point(request: Request) -> RunSpec:
     every_set = list(TestSet.objects.values_list("pk", flat=True))
     if "all" in request.GET or (len(every_set) == 1 and not questions):
         sets = every_set
+    elif len(questions) == 1 and not sets:
+        # On its own it would be judged by another rubric, or sent other variables, than in its set.
+        holding = TestSet.objects.filter(questions=questions[0])
+        sets = [each.pk for each in holding if each.rubric_id or each.variables][:1]
     folder = next(iter(_ids(request, "folder")), None)
     return RunSpec(test_sets=sets, questions=questions, agent=_last_agent(), folder=folder)
 

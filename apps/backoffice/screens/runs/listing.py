@@ -93,6 +93,7 @@ class RunAdmin(ModelAdmin):
     list_filter = ["folder", "status", SetFilter, "created", PassRateFilter, ScoreFilter, "type"]
     list_select_related = ["folder"]
     search_fields = ["=id", "label", "folder__name", "agent_name", "agent_version"]
+    search_help_text = "Search runs"
     ordering = ["-id"]
     actions = ["compare", "move", "delete_selected"]
 
@@ -104,13 +105,16 @@ class RunAdmin(ModelAdmin):
         return run_crumbs(obj) if obj else super().crumbs()
 
     def buttons(self, request: Request, obj: Any = None) -> list[Button]:
-        folders = Button("Output folders", reverse("admin:runs_outputfolder_changelist"), "folder")
+        lists = [
+            Button("Sweeps", reverse("admin:sweeps"), "leaderboard"),
+            Button("Output folders", reverse("admin:runs_outputfolder_changelist"), "folder"),
+        ]
         new = reverse("admin:run_new")
         pk = request.GET.get("folder__id__exact", "")
         if not (pk.isdecimal() and len(pk) < 19):
-            return [folders, Button("New run", new, "play_arrow", Ability.RUN, primary=True)]
+            return [*lists, Button("New run", new, "play_arrow", Ability.RUN, primary=True)]
         report = Button("Folder report", reverse("admin:folder_report", args=[int(pk)]), "summarize")
-        return [folders, report, Button("New run", f"{new}?folder={pk}", "play_arrow", Ability.RUN, primary=True)]
+        return [*lists, report, Button("New run", f"{new}?folder={pk}", "play_arrow", Ability.RUN, primary=True)]
 
     def changelist_view(self, request: Request, extra_context: Any = None) -> Any:
         response = super().changelist_view(request, extra_context)

@@ -3,7 +3,7 @@ from django.db.models import Count
 
 from apps.backoffice.screens.runs.spec_form import Section
 from apps.core.text import counted
-from apps.testsets.models import Question, TestSet
+from apps.testsets.models import Membership, Question, TestSet
 
 
 class TestsSection(Section):
@@ -16,6 +16,9 @@ class TestsSection(Section):
 
     def prepare(self) -> None:
         sets = TestSet.objects.annotate(size=Count("memberships")).order_by("name").values_list("pk", "name", "size")
+        if self.spec.questions:
+            sets = sets.filter(pk__in=Membership.objects.filter(question__in=self.spec.questions).values("test_set"))
+            self.fields["test_sets"].label = "With the rubric and variables of"
         chosen_first = sorted(sets, key=lambda row: row[0] not in self.spec.test_sets)
         self.offer("test_sets", ((pk, f"{name} ({counted(size, 'question')})") for pk, name, size in chosen_first))
 

@@ -1,0 +1,51 @@
+"""Running questions from their list, and how they fared."""
+
+from itertools import count
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.formats import date_format
+from unfold.views import ChangeList
+
+from apps.accounts import audit
+from apps.backoffice.paging import page_of
+from apps.backoffice.screens.questions import bulk
+from apps.backoffice.site import Request
+from apps.runs.history import last_showings, runs_of, showings_in
+from apps.testsets.models import Question, TestSet
+
+HISTORY_SIZE = 10
+
+
+def dialog_for(parameter: str, *ids: int) -> str:
+    return f"{reverse('admin:run_new')}?{'&'.join(f'{parameter}={pk}' for pk in ids)}"
+
+
+def run_selection(request: Request, questions: QuerySet[Question]) -> HttpResponse:
+    """Several questions become a test set, so that their runs can be compared."""
+    if len(first := list(questions.values_list("pk", flat=True)[:2])) == 1:
+        return redirect(dialog_for("question", *first))
+    stem = f"Selection of {date_format(timezone.localtime(), 'DATETIME_FORMAT')}"
+    names = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
+    test_set = next(made for made, is_new in (TestSet.objects.get_or_create(name=name) for name in names) if is_new)
+    audit.record(request.user, "added", test_set, after={"name": test_set.name})
+    return bulk.apply(request, "add", questions, test_set, dialog_for("set", test_set.pk))
+
+
+class ListWithShowings(ChangeList):
+    """Gives each question of the page its `showing` in its last run."""
+
+    def get_results(self, request: Any) -> None:
+        super().get_results(request)
+        showings = last_showings([question.pk for question in self.result_list])
+        for question in self.result_list:
+            question.showing = showings.get(question.pk)
+
+
+def history_of(request: Request, question: Question) -> dict[str, Any]:
+    page = page_of(request, runs_of(question), HISTORY_SIZE)
+    return {"history_page": page, "showings": showings_in(question, page)}

@@ -1,0 +1,3 @@
+from apps.backoffice.screens.results import goldens, keeping, reading
+
+__all__ = ["goldens", "keeping", "reading"]

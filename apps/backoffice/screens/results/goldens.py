@@ -1,0 +1,158 @@
+"""Golden dialogs: approving them from results, and a question's own."""
+
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+
+from apps.accounts.roles import Ability
+from apps.backoffice.pages import Button, operation, page, refusals_on, render
+from apps.backoffice.paging import page_of
+from apps.backoffice.screens.runs.controls import run_crumbs
+from apps.backoffice.site import Request
+from apps.core import jobs
+from apps.core.errors import InputError
+from apps.judging.verdict import Verdict
+from apps.runs import goldenizing
+from apps.runs.goldenizing import GOLDENIZED, Candidate, awaiting, candidates
+from apps.runs.models import Run
+from apps.testsets import goldens
+from apps.testsets.models import GoldenDialog, Question
+
+PAGE_SIZE = 20
+
+
+def _verdicts(request: Request) -> list[int]:
+    return [each.value for each in GOLDENIZED if request.GET.get("verdict", each.key) == each.key]
+
+
+def _replay_button(run: Run) -> Button:
+    return Button("Replay", f"{reverse('admin:run_new')}?replay={run.pk}", "replay", Ability.RUN)
+
+
+@page("runs/<int:pk>/goldenize/", "run_goldenize", Ability.GOLDENIZE)
+def in_bulk(request: Request, pk: int) -> HttpResponse:
+    run, here = get_object_or_404(Run, pk=pk), request.get_full_path()
+    if "all" in request.POST:
+        arguments = {"run_id": pk, "verdicts": _verdicts(request), "user_id": request.user.pk, "link": here}
+        job = jobs.start(goldenizing.goldenize_all, f"Goldenizing: {run}", request.user, key="", **arguments)
+        return redirect("admin:job", job.pk)
+    if request.method == "POST":
+        ticked = [int(each) for each in request.POST.getlist("result") if each.isdecimal() and len(each) < 19]
+        if not (ids := list(run.results.filter(pk__in=ticked).values_list("pk", flat=True))):
+            raise InputError("Tick the replies that are right first.")
+        messages.success(request, goldenizing.goldenize_many(ids, request.user))
+        return redirect(here)
+    ids_page = page_of(request, awaiting(run, _verdicts(request)).values_list("pk", flat=True), PAGE_SIZE)
+    walk = Button(
+        "Go through the replies", f"{reverse('admin:run_walk', args=[pk])}?{request.GET.urlencode()}", "keyboard"
+    )
+    return render(
+        request,
+        "backoffice/goldens/bulk.html",
+        "Goldenize",
+        crumbs=run_crumbs(run),
+        buttons=[walk, _replay_button(run)],
+        run=run,
+        page=ids_page,
+        candidates=candidates(list(ids_page)),
+        verdicts=GOLDENIZED,
+    )
+
+
+class RepliesForm(forms.Form):
+    def __init__(self, request: Request, candidate: Candidate) -> None:
+        super().__init__(request.POST or None)
+        self.said = [reply.text for reply in candidate.transcript.replies]
+        for number, text in enumerate(self.said, 1):
+            self.fields[f"reply_{number}"] = forms.CharField(
+                label="Golden reply", initial=text, required=False, strip=False, widget=forms.Textarea
+            )
+
+    def replies(self) -> list[str]:
+        """A browser sends its own line ends, which are no edit."""
+        typed = (text.replace("\r\n", "\n") for text in self.cleaned_data.values())
+        pairs = zip(self.said, typed, strict=True)
+        return [said if said.splitlines() == text.splitlines() else text for said, text in pairs]
+
+
+@page("results/<int:pk>/goldenize/", "result_goldenize", Ability.GOLDENIZE)
+def one(request: Request, pk: int) -> HttpResponse:
+    """With ?walk it leads on to the run's next reply."""
+    if not (found := candidates([pk])):
+        raise Http404
+    candidate, result, walking = found[0], found[0].result, "walk" in request.GET
+    form, query = RepliesForm(request, candidate), request.GET.copy()
+    query["after"] = str(result.position)
+    onward = f"{reverse('admin:run_walk', args=[result.run_id])}?{query.urlencode()}"
+    onward = onward if walking else reverse("admin:result", args=[pk])
+    if form.is_valid():
+        with refusals_on(form):
+            goldenizing.goldenize(candidate, request.user, form.replies())
+            if not walking:
+                messages.success(request, "It is the golden dialog now. Later runs and replays are compared with it.")
+            return redirect(onward)
+    return render(
+        request,
+        "backoffice/goldens/one.html",
+        "Go through the replies" if walking else "Goldenize",
+        crumbs=run_crumbs(result.run),
+        candidate=candidate,
+        form=form,
+        onward=onward,
+        walking=walking,
+    )
+
+
+@page("runs/<int:pk>/replies/", "run_walk", Ability.GOLDENIZE)
+def walk(request: Request, pk: int) -> HttpResponse:
+    """Leads to the next reply that awaits a person."""
+    run, after = get_object_or_404(Run, pk=pk), request.GET.get("after", "")
+    rest = awaiting(run, _verdicts(request)).filter(position__gt=int(after[:9]) if after.isdecimal() else -1)
+    if result := rest.values_list("pk", flat=True).first():
+        only = f"&verdict={Verdict(_verdicts(request)[0]).key}" if "verdict" in request.GET else ""
+        return redirect(f"{reverse('admin:result_goldenize', args=[result])}?walk{only}")
+    context = {"crumbs": run_crumbs(run), "run": run, "next_steps": [_replay_button(run)]}
+    return render(request, "backoffice/goldens/done.html", "Go through the replies", status=200, **context)
+
+
+class UploadForm(forms.Form):
+    file = forms.FileField(
+        label="Upload a candidate",
+        help_text="A golden_dialog.json from output/Failed or output/Unavailable in a run's ZIP.",
+    )
+
+
+def _question(pk: int) -> Question:
+    return get_object_or_404(Question.objects.select_related("version", "golden"), pk=pk)
+
+
+@page("questions/<int:pk>/goldens/", "question_goldens", Ability.GOLDENIZE)
+def of_a_question(request: Request, pk: int) -> HttpResponse:
+    question = _question(pk)
+    form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
+    if form.is_valid():
+        with refusals_on(form):
+            goldenizing.upload_golden(question, form.cleaned_data["file"], request.user)
+            messages.success(request, "It is the golden dialog now.")
+            return redirect(request.path)
+    crumbs = [
+        ("Questions", reverse("admin:testsets_question_changelist")),
+        (str(question), reverse("admin:testsets_question_change", args=[pk])),
+    ]
+    kept = page_of(request, question.goldens.order_by("-pk"), PAGE_SIZE)
+    context = {"question": question, "form": form, "goldens": kept}
+    return render(request, "backoffice/goldens/question.html", "Golden dialogs", crumbs=crumbs, **context)
+
+
+@operation("questions/<int:pk>/goldens/<int:golden>/restore/", "golden_restore", Ability.GOLDENIZE)
+def restore(request: Request, pk: int, golden: int) -> HttpResponse:
+    goldens.restore_golden(_question(pk), get_object_or_404(GoldenDialog, pk=golden, question=pk), request.user)
+    return redirect("admin:question_goldens", pk)
+
+
+@operation("questions/<int:pk>/goldens/withdraw/", "golden_withdraw", Ability.GOLDENIZE)
+def withdraw(request: Request, pk: int) -> HttpResponse:
+    goldens.withdraw_golden(_question(pk), request.user)
+    return redirect("admin:question_goldens", pk)

@@ -1,0 +1,127 @@
+"""The page of one result."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.template import Engine
+from django.urls import reverse
+
+from apps.accounts.roles import Ability
+from apps.backoffice.pages import Button, go_to, page, render
+from apps.backoffice.screens.results.keeping import NoteForm, result_or_404
+from apps.backoffice.screens.runs.controls import run_crumbs
+from apps.backoffice.site import Request
+from apps.connections.transcript import Exchange, Transcript
+from apps.judging.briefs import Part
+from apps.judging.judges.values import Opinion
+from apps.judging.verdict import Verdict
+from apps.reports.result_report import ResultReport, result_report
+from apps.runs.evidence import cases_of, later_first, with_opinions
+from apps.runs.models import Judgement, Result, Run
+from apps.runs.saving import reported_tools
+from apps.testsets.models import Question
+
+FAILURES_FIRST = [*Verdict.values, None]
+
+
+@dataclass
+class Judged:
+    judgement: Judgement
+    opinion: Opinion
+    counts: bool
+
+
+@page("results/<int:pk>/", "result", Ability.SEE_RUNS)
+def result_page(request: Request, pk: int) -> HttpResponse:
+    result = result_or_404(pk)
+    run, is_open = result.run, result.state != Result.State.ASSESSED
+    if "state" in request.GET:
+        unchanged = run.is_active and request.GET["state"] == str(result.state)
+        return HttpResponse(status=204) if unchanged else HttpResponse(headers={"HX-Refresh": "true"})
+    report, judged = result_report(result), _judged(result)
+    counting: dict[Part, Judged] = {each.judgement.turn: each for each in judged if each.counts}
+    question = Question.objects.filter(pk=result.question_id).only("pk").first()
+    written = result.version.content.script.turns or [None] * len(report.turns)
+    return render(
+        request,
+        "backoffice/result/page.html",
+        f"Result {pk}",
+        crumbs=run_crumbs(run),
+        buttons=_buttons(result, report, question),
+        result=result,
+        run=run,
+        report=report,
+        question=question,
+        variables=cases_of(run, [result])[pk].script.variables,
+        can={ability.value: request.user.can(ability) for ability in Ability},
+        stage=(2 if result.state == Result.State.PENDING else 3) if is_open and run.is_active else 0,
+        turns=[(turn, own, counting.get(turn.number - 1)) for turn, own in zip(report.turns, written, strict=False)],
+        whole_judged=counting.get(None),
+        earlier_judgements=[each for each in reversed(judged) if not each.counts],
+        note_form=NoteForm(initial={"blame": result.blame, "note": result.note}),
+        previous=_neighbour(result, forward=False),
+        next=_neighbour(result, forward=True),
+        panels=_pieces("panels"),
+        turn_pieces=_pieces("turn"),
+    )
+
+
+@page("runs/<int:pk>/watch/", "run_watch", Ability.SEE_RUNS)
+def watch(request: Request, pk: int) -> HttpResponse:
+    """Waits for a run of one question to be planned, and leads on to its result."""
+    run = get_object_or_404(Run, pk=pk)
+    if run.ready and run.counts.total == 1:
+        return go_to(request, reverse("admin:result", args=[run.results.latest("pk").pk]))
+    if run.ready or not run.is_active:
+        return go_to(request, reverse("admin:run", args=[pk]))
+    if "HX-Request" in request.headers:
+        return HttpResponse(status=204)
+    return render(request, "backoffice/result/watch.html", "Getting ready", crumbs=run_crumbs(run), stage=1)
+
+
+def _buttons(result: Result, report: ResultReport, question: Question | None) -> list[Button]:
+    def to(name: str) -> str:
+        return reverse(f"admin:result_{name}", args=[result.pk])
+
+    said = Transcript(exchanges=[Exchange(utterance=turn.utterance, reply=turn.reply) for turn in report.turns])
+    is_whole = bool(said.replies) and not (report.agent_problem or report.our_problem)
+    is_scripted = not result.version.content.script.scenario
+    can_rerun = result.run.source == Run.Source.AGENT and result.is_latest and not result.excluded
+    tools = Button("Save tool results", to("save_tools"), "database", Ability.EDIT_TESTS, post=True)
+    offers: list[tuple[Any, Button]] = [
+        (is_whole and question and reported_tools(said), tools),
+        (is_whole, Button("Save as a test", to("save"), "save", Ability.EDIT_TESTS)),
+        (is_whole and question and is_scripted, Button("Goldenize", to("goldenize"), "star", Ability.GOLDENIZE)),
+        (can_rerun and result.verdict, Button("Rerun", to("rerun"), "refresh", Ability.RUN, post=True)),
+    ]
+    return [button for fits, button in offers if fits]
+
+
+def _judged(result: Result) -> list[Judged]:
+    stored = with_opinions(result.judgements.select_related("judge").order_by("pk"))
+    counting: dict[Part, Opinion] = {}
+    for judgement, opinion in stored:
+        counting = later_first(counting, {judgement.turn: opinion})
+    return [Judged(judgement, opinion, counting[judgement.turn] is opinion) for judgement, opinion in stored]
+
+
+def _neighbour(result: Result, *, forward: bool) -> int | None:
+    """In the order of the run's list. One verdict is tried at a time, so that the index answers."""
+    verdicts = FAILURES_FIRST if forward else FAILURES_FIRST[::-1]
+    results = result.run.results.in_totals().order_by("position" if forward else "-position")
+    beyond = {"position__gt" if forward else "position__lt": result.position}
+    for verdict in verdicts[verdicts.index(result.verdict) :]:
+        fitting = results.filter(verdict=verdict, **(beyond if verdict == result.verdict else {}))
+        if found := fitting.values_list("pk", flat=True).first():
+            return found
+    return None
+
+
+def _pieces(folder: str) -> list[str]:
+    """The templates that features have put in this folder, in the order of their names."""
+    place = f"backoffice/result/{folder}"
+    files = (file for root in Engine.get_default().dirs for file in Path(root, place).glob("*.html"))
+    return sorted(f"{place}/{file.name}" for file in files)

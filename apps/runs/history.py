@@ -1,0 +1,68 @@
+"""How a question fared, as it is written, in the runs that asked it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+
+from apps.judging.verdict import Verdict
+from apps.runs.models import Result, Run
+from apps.runs.models.results import ResultQuerySet
+from apps.testsets.models import Question
+
+
+@dataclass
+class Showing:
+    """One question in one run. `results` has the verdict and id of each repeat, the worst first."""
+
+    run: Run
+    results: list[tuple[int, int]] = field(default_factory=list)
+    is_flaky: bool = False
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict(self.results[0][0])
+
+    @property
+    def result_id(self) -> int:
+        return self.results[0][1]
+
+    @property
+    def passed(self) -> int:
+        return sum(verdict == Verdict.PASSED for verdict, _ in self.results)
+
+
+def last_showings(question_ids: Sequence[int]) -> dict[int, Showing]:
+    latest = _assessed().filter(question_id=OuterRef("pk")).order_by("-run_id").values("run")[:1]
+    pairs = Question.objects.filter(pk__in=question_ids).values_list("pk", Subquery(latest))
+    return {question: showing for (question, _), showing in _showings(pair for pair in pairs if pair[1]).items()}
+
+
+def runs_of(question: Question) -> QuerySet[Result, int]:
+    """Their ids, the latest first."""
+    return _assessed().filter(question_id=question.pk).order_by("-run_id").values_list("run", flat=True).distinct()
+
+
+def showings_in(question: Question, run_ids: Iterable[int]) -> list[Showing]:
+    found = _showings((question.pk, run) for run in run_ids).values()
+    return sorted(found, key=lambda showing: -showing.run.pk)
+
+
+def _assessed() -> ResultQuerySet:
+    return Result.objects.in_totals().filter(verdict__isnull=False, variant=None, run__deleted=False)
+
+
+def _showings(pairs: Iterable[tuple[int, int]]) -> dict[tuple[int, int], Showing]:
+    """By question and run."""
+    by_run = defaultdict(list)
+    for question, run in pairs:
+        by_run[run].append(question)
+    runs, found = Run.objects.in_bulk(by_run), dict[tuple[int, int], Showing]()
+    wanted = Q(*(Q(run=run, question_id__in=by_run[run]) for run in runs), Q(pk__in=[]), _connector=Q.OR)
+    rows = _assessed().filter(wanted).values_list("verdict", "pk", "question_id", "run", "flaky")
+    for verdict, pk, question, run, flaky in sorted(rows):
+        showing = found.setdefault((question, run), Showing(runs[run]))
+        showing.results.append((verdict or 0, pk))
+        showing.is_flaky |= flaky
+    return found

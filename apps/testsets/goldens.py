@@ -1,0 +1,77 @@
+"""Approving a conversation as a question's golden dialog. Earlier ones are kept."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+
+from apps.accounts import audit
+from apps.accounts.models import AuditEntry, User
+from apps.connections.transcript import Exchange, Reply, Transcript
+from apps.core.bulk import update_rows
+from apps.core.errors import InputError
+from apps.core.text import clip, counted
+from apps.judging.script import Script
+from apps.testsets.models import GoldenDialog, Question
+
+
+def as_golden(script: Script, transcript: Transcript) -> Transcript:
+    """The replies, without their timings and recordings, under the question's own words."""
+    replies = transcript.replies
+    if script.scenario:
+        raise InputError("A scenario has no golden dialog: its customer says something new each time.")
+    if transcript.agent_problem or transcript.our_problem:
+        raise InputError("An error cannot be goldenized: the conversation broke off. Run the test again.")
+    if len(replies) != len(script.turns):
+        has, needs = counted(len(replies), "reply", "replies"), counted(len(script.turns), "turn")
+        raise InputError(f"The conversation has {has}, and the question has {needs}. Run the test again.")
+    if not all(reply.text.strip() or reply.fields or reply.steps for reply in replies):
+        raise InputError("A golden reply cannot be empty. Write what the agent should say.")
+    said = (Reply(text=reply.text, fields=reply.fields, steps=reply.steps, context=reply.context) for reply in replies)
+    exchanges = [Exchange(utterance=turn.utterance, reply=next(said)) for turn in script.turns]
+    return Transcript(conversation_id=transcript.conversation_id, exchanges=exchanges)
+
+
+def is_outdated(golden: GoldenDialog, question: Question) -> bool:
+    return golden.wording != question.version.wording
+
+
+@transaction.atomic
+def approve_goldens(items: Sequence[tuple[Question, Transcript]], user: User | None) -> int:
+    """Load the questions with `select_related("version", "golden")`. Says how many got a new golden dialog."""
+    new, entries = [], []
+    for question, transcript in items:
+        golden = GoldenDialog(
+            question=question,
+            wording=question.version.wording,
+            transcript=as_golden(question.version.content.script, transcript),
+            approved_by=audit.name_of(user),
+        )
+        if not question.golden or question.golden.transcript.exchanges != golden.transcript.exchanges:
+            new.append(golden)
+            entries.append(audit.entry(user, "goldenized", question, _fields(question.golden), _fields(golden)))
+    for golden in GoldenDialog.objects.bulk_create(new):
+        golden.question.golden = golden
+    update_rows([golden.question for golden in new], ["golden"])
+    AuditEntry.objects.bulk_create(entries)
+    return len(new)
+
+
+def restore_golden(question: Question, golden: GoldenDialog, user: User | None) -> None:
+    if is_outdated(golden, question):
+        raise InputError("That golden dialog was approved for other utterances. Run the question and goldenize it.")
+    approve_goldens([(question, golden.transcript)], user)
+
+
+@transaction.atomic
+def withdraw_golden(question: Question, user: User | None) -> None:
+    audit.record(user, "withdrew the golden dialog of", question, _fields(question.golden))
+    question.golden = None
+    question.save(update_fields=["golden"])
+
+
+def _fields(golden: GoldenDialog | None) -> dict[str, object]:
+    fields: dict[str, object] = {}
+    for number, reply in enumerate(golden.transcript.replies if golden else [], 1):
+        fields[f"golden reply {number}"] = clip(reply.text, 1000)
+        fields |= {f"golden reply {number} {name}": clip(str(value), 1000) for name, value in reply.fields.items()}
+    return fields
