@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from operator import attrgetter
 from statistics import fmean
 from typing import Literal
 
@@ -11,8 +10,10 @@ from apps.core.values import Value
 from apps.reports.cache import by_revision
 from apps.reports.comparison_pairs import Change, Pair, Pairing, Row, Test, pair_tests
 from apps.reports.comparison_setup import other_differences, unlike_assessment
-from apps.reports.statistics import Difference, paired_difference
-from apps.runs.models import Run
+from apps.reports.statistics import Difference, gap, paired_difference
+from apps.runs.models import Run, RunSet
+from apps.runs.models.runs import RunQuerySet
+from apps.runs.spec import RunSpec
 
 CANDIDATES = 200
 ResultIds = tuple[int | None, int | None]
@@ -86,15 +87,15 @@ class Comparison(Value):
         if not self.compared:
             return "The runs share no test that is unedited and has a verdict in both."
         change = self.difference
-        moved = f"{'rose' if change.mean > 0 else 'fell'} by {points(change.mean).lstrip('+−')} points"
+        moved = f"{'rose' if change.mean > 0 else 'fell'} by {gap(change.mean)}"
         sentences = [
             f"On the {counted(change.questions, 'question')} that both runs share, the pass rate "
             f"{moved if abs(change.mean) > 1e-9 else 'stayed the same'} "
-            f"(95% interval: {points(change.low)} to {points(change.high)})."
+            f"({change.interval_text})."
         ]
         if self.regressed or self.improved:
             likely = "is unlikely to be" if change.is_significant else "could be"
-            sentences.append(f"That {likely} chance ({p_text(change.p_value)}).")
+            sentences.append(f"That {likely} chance ({change.p_text}).")
         if self.unjudged:
             sentences.append(f"{counted(self.unjudged, 'unjudged test is', 'unjudged tests are')} left out.")
         return " ".join(sentences)
@@ -105,40 +106,45 @@ class Comparison(Value):
         return {**self.model_dump(mode="json"), "p_value": self.difference.p_value, **said}
 
 
-def points(change: float) -> str:
-    """A change in a share, in percentage points."""
-    shown = max(round(abs(change) * 100, 1), 0.1)
-    return f"{'+' if change > 0 else '−'}{shown:g}" if abs(change) > 1e-9 else "0"
-
-
-def p_text(p_value: float) -> str:
-    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
-
-
 def previous_run(run: Run) -> Run | None:
     """The run's own baseline, else the latest pinned baseline, else the last comparable run."""
     if baseline := Run.objects.conclusive().filter(pk=run.spec.gate.baseline).exclude(pk=run.pk).first():
         return baseline
     if run.source == Run.Source.REPLAY:  # its answers are old, so nothing came "before" them
         return None
+    earlier = _earlier(run)
+    return _most_like(run, earlier.filter(is_baseline=True)) or _most_like(run, _usual(run, earlier))
+
+
+def previous_version(run: Run) -> Run | None:
+    """The last comparable run of another version of the agent."""
+    return _most_like(run, _usual(run, _earlier(run)).exclude(agent_version=run.agent_version))
+
+
+def _earlier(run: Run) -> RunQuerySet:
     sets = [pk for pk in run.sets.values_list("test_set_id", flat=True) if pk]
     earlier = Run.objects.conclusive().filter(pk__lt=run.pk, agent_name=run.agent_name).order_by("-pk")
-    earlier = earlier.filter(pk__in=Run.objects.filter(sets__test_set_id__in=sets).values("pk")) if sets else earlier
-    usual = earlier.filter(source=run.source, sweep_entry=None)
-    for candidates in (earlier.filter(is_baseline=True), usual):
-        comparable = [other for other in candidates[:CANDIDATES] if _conditions(other) == _conditions(run)]
-        if comparable:
-            return next((other for other in comparable if _selection(other) == _selection(run)), comparable[0])
-    return None
+    return earlier.filter(pk__in=RunSet.objects.filter(test_set_id__in=sets).values("run")) if sets else earlier
 
 
-def _conditions(run: Run) -> tuple[object, ...]:
+def _usual(run: Run, runs: RunQuerySet) -> RunQuerySet:
+    return runs.filter(source=run.source, sweep_entry=None)
+
+
+def _most_like(run: Run, candidates: RunQuerySet) -> Run | None:
+    specs = candidates.values_list("pk", "spec")[:CANDIDATES]
+    comparable = [(pk, spec) for pk, spec in specs if _conditions(spec) == _conditions(run.spec)]
+    alike = [pk for pk, spec in comparable if _selection(spec) == _selection(run.spec)]
+    return Run.objects.filter(pk=(alike or comparable[0])[0]).first() if comparable else None
+
+
+def _conditions(spec: RunSpec) -> tuple[object, ...]:
     """Under other conditions, another answer may be the right one."""
-    return run.spec.variables, bool(run.spec.voice), [] if run.spec.test_sets else run.spec.questions
+    return spec.variables, bool(spec.voice), [] if spec.test_sets else spec.questions
 
 
-def _selection(run: Run) -> tuple[object, ...]:
-    return run.type, *attrgetter("questions", "groups", "utterance", "description")(run.spec)
+def _selection(spec: RunSpec) -> tuple[object, ...]:
+    return spec.augmentation, spec.questions, spec.groups, spec.utterance, spec.description
 
 
 @by_revision
@@ -169,8 +175,8 @@ def _in_full(before: Run, after: Run) -> tuple[Comparison, dict[Change, list[Res
         difference=difference,
         at_worst=at_worst,
         at_best=at_best,
-        means_before=means_of([row for old, _ in compared for row in old.rows], scale),
-        means_after=means_of([row for _, new in compared for row in new.rows], scale),
+        means_before=_means([row for old, _ in compared for row in old.rows], scale),
+        means_after=_means([row for _, new in compared for row in new.rows], scale),
         unlike=unlike_assessment(before, after, rubrics),
         differences=[*other_differences(before, after), *_oddities(pairing)],
     )
@@ -178,11 +184,15 @@ def _in_full(before: Run, after: Run) -> tuple[Comparison, dict[Change, list[Res
 
 
 def _examples(pairing: Pairing, change: Change) -> Iterator[ResultIds]:
-    moved, rose = change in (Change.IMPROVED, Change.REGRESSED), change is Change.IMPROVED
     for old, new in pairing.pairs[change]:
-        yield (old.example(not rose), new.example(rose)) if moved else (old.first.pk, new.first.pk)
-    for alone in pairing.singles[change]:
-        yield alone[0] and alone[0].first.pk, alone[1] and alone[1].first.pk
+        if change is Change.CHANGED:
+            yield old.unlike(new), new.unlike(old)
+        elif change in (Change.IMPROVED, Change.REGRESSED):
+            yield old.example(passing=change is Change.REGRESSED), new.example(passing=change is Change.IMPROVED)
+        else:
+            yield old.first.pk, new.first.pk
+    for before, after in pairing.singles[change]:
+        yield before.first.pk if before else None, after.first.pk if after else None
 
 
 def _differences(compared: list[Pair], unjudged: list[Pair]) -> tuple[Difference, Difference, Difference]:
@@ -211,7 +221,7 @@ def _paired(changes: Iterable[tuple[int, float]]) -> Difference:
     return paired_difference([total / numbers[question] for question, total in sums.items()])
 
 
-def means_of(rows: list[Row], scale: str | None) -> Means:
+def _means(rows: list[Row], scale: str | None) -> Means:
     def mean(values: list[float]) -> float | None:
         return fmean(values) if values else None
 

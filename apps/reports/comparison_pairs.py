@@ -77,6 +77,11 @@ class Test:
         fitting = (row for row in self.rows if row.verdict in DECIDED and (row.verdict == PASSED) == passing)
         return next(fitting, self.first).pk
 
+    def unlike(self, other: "Test") -> int:
+        """The id of a repeat whose answer the other never gave, if there is one."""
+        answers = other.answers
+        return next((row for row in self.rows if row.answer_digest not in answers), self.first).pk
+
 
 Pair = tuple[Test, Test]
 
@@ -120,7 +125,8 @@ def pair_tests(before: Run, after: Run) -> Pairing:
 
 
 def _rejected_variants(run: Run) -> set[int | None]:
-    return set(run.results.filter(excluded=True).values_list("variant", flat=True)) - {None} if run.rejected else set()
+    rejected = run.results.filter(excluded=True, variant__isnull=False).values_list("variant", flat=True)
+    return set(rejected if run.rejected else ())
 
 
 def _tests(run: Run, rejected: set[int | None]) -> dict[Hashable, Test]:

@@ -5,21 +5,32 @@ from decimal import Decimal
 from django.db.models import Count
 
 from apps.core.text import counted
-from apps.reports.comparison import Comparison, compare, p_text, points
+from apps.reports.comparison import Comparison, compare
+from apps.reports.statistics import gap
 from apps.runs.counts import Counts, percent
 from apps.runs.models import Run
 
 
-def gate_counts(run: Run) -> Counts:
+def gate_counts(run: Run, **only: int) -> Counts:
     """By each test's first attempt that did not break off, so that rerunning until green proves nothing."""
-    return Counts.of(dict(run.results.in_gate().values_list("verdict").annotate(Count("pk"))))
+    return Counts.of(dict(run.results.in_gate().filter(**only).values_list("verdict").annotate(Count("pk"))))
 
 
 def gate_misses(run: Run) -> list[str]:
     """Each reason why the gate is not met, as a sentence. Empty when it is met."""
+    misses = _own_misses(run)
+    return misses + _baseline_misses(run) if run.spec.gate.baseline and run.status == Run.Status.SUCCESS else misses
+
+
+def set_meets_gate(run: Run, run_set_id: int) -> bool:
+    """One of the run's test sets by itself. A baseline is a matter for the whole run."""
+    return not _own_misses(run, run_set=run_set_id)
+
+
+def _own_misses(run: Run, **only: int) -> list[str]:
     if run.status != Run.Status.SUCCESS:
         return [f"The run's status is {run.get_status_display()}, not Success."]
-    gate, counts, misses = run.spec.gate, gate_counts(run), []
+    gate, counts, misses = run.spec.gate, gate_counts(run, **only), []
     if run.trial:
         misses.append("It is a trial: its rubric is not approved.")
     if counts.unavailable and not gate.allow_unavailable:
@@ -29,7 +40,7 @@ def gate_misses(run: Run) -> list[str]:
     elif counts.passed < Decimal(str(gate.min_pass_rate)) * counts.counted:
         which = "pass rate" if counts == run.counts else "pass rate of first attempts"
         misses.append(f"The {which} is {counts.rate_text}, and {percent(gate.min_pass_rate)} is required.")
-    return misses + _baseline_misses(run) if gate.baseline else misses
+    return misses
 
 
 def _baseline_misses(run: Run) -> list[str]:
@@ -55,8 +66,8 @@ def _baseline_misses(run: Run) -> list[str]:
 def _drops(comparison: Comparison, any_regression: bool, name: str) -> list[str]:
     change, regressed = comparison.difference, counted(comparison.regressed, "test")
     if change.is_drop:
-        drop = f"{points(-change.mean).lstrip('+')} points below {name}"
-        return [f"The pass rate is {drop}, which is unlikely to be chance ({p_text(change.p_value)})."]
+        drop = f"{gap(change.mean)} below {name}"
+        return [f"The pass rate is {drop}, which is unlikely to be chance ({change.p_text})."]
     if any_regression and comparison.regressed:
         return [f"{regressed} regressed since {name}."]
     if comparison.possibly_regressed and (any_regression or comparison.at_worst.is_drop):

@@ -26,6 +26,25 @@ class Difference(Value):
     def is_drop(self) -> bool:
         return self.is_significant and self.mean < 0
 
+    @property
+    def interval_text(self) -> str:
+        return f"95% interval: {points(self.low)} to {points(self.high)}"
+
+    @property
+    def p_text(self) -> str:
+        return "p < 0.001" if self.p_value < 0.001 else f"p = {math.floor(self.p_value * 1000) / 1000:g}"
+
+
+def points(change: float) -> str:
+    """A change in a share as signed percentage points, and "0" only when there is none."""
+    shown = max(round(abs(change) * 100, 1), 0.1)
+    return f"{'+' if change > 0 else '−'}{shown:g}" if abs(change) > 1e-9 else "0"
+
+
+def gap(change: float) -> str:
+    size = points(change).lstrip("+−")
+    return f"{size} {'point' if size == '1' else 'points'}"
+
 
 def effective_size(results_of_each_question: Iterable[int]) -> float:
     """How many independent tests the results are worth."""

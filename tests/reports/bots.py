@@ -1,5 +1,6 @@
-"""Agents whose mistakes a test chooses."""
+"""Runs whose mistakes a test chooses."""
 
+from apps.runs.models import Run
 from tests.support.servers import completion
 
 
@@ -15,3 +16,7 @@ def bot(wrong=(), reworded=()):
         return completion(f"Order {n} arrives in {30 if n in wrong else 3} days{'!' if n in reworded else '.'}")
 
     return reply
+
+
+def dated(run, when):
+    Run.objects.filter(pk=run.pk).update(created=when)

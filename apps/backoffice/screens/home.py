@@ -1,9 +1,149 @@
-from django.http import HttpResponse
+"""Home: for each role, what its job needs next."""
 
-from apps.backoffice.pages import page, render
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q
+from django.http import HttpResponse
+from django.template.response import TemplateResponse
+from django.urls import reverse
+
+from apps.accounts.roles import Ability
+from apps.backoffice.pages import Button, page, render
+from apps.backoffice.plots import pass_rate_plot
+from apps.backoffice.screens.compare import compare_url, look_of
+from apps.backoffice.screens.trends import trends_url
 from apps.backoffice.site import Menu, Request
+from apps.connections.models import Agent, LanguageModel
+from apps.judging.approval import awaiting
+from apps.reports.comparison import compare, previous_run, previous_version
+from apps.reports.review_queue import waiting_count
+from apps.reports.trends import Series, all_series, most_failing, pass_rates
+from apps.reports.trends_figures import first_attempts
+from apps.runs.models import Run
+from apps.testsets.models import TestSet
+
+SHOWN = 5
+TREND_RUNS = 12
+AT_ONCE = 5000  # results of the latest run, above which its figures follow the page
+
+
+@dataclass
+class Step:
+    title: str
+    advice: str
+    button: str
+    url: str
+    is_done: bool
 
 
 @page("", "index", None, Menu("Home", "home", 0))
 def home(request: Request) -> HttpResponse:
-    return render(request, "backoffice/home.html", "Home")
+    user, runs = request.user, Run.objects.order_by("-pk")
+    context: dict[str, Any] = {"may_run": user.can(Ability.RUN), "may_see": user.can(Ability.SEE_RUNS)}
+    if context["may_run"]:
+        steps = _checklist()
+        context |= {"steps": steps, "next_step": next((step for step in steps if not step.is_done), None)}
+        context |= {"active": _active(), "buttons": [] if steps else _shortcuts()}
+    if user.can(Ability.APPROVE_RUBRICS):
+        context |= {"is_expert": True, "rubrics": awaiting(user)}
+    if context["may_see"]:
+        context["recent"] = runs.exclude(pk__in=runs.active()).filter(sweep_entry=None)[:SHOWN]
+        series, latest = _latest()
+        context |= {"deferred": True} if latest and latest.counts.total > AT_ONCE else _standing(series, latest)
+    return render(request, "backoffice/home.html", "Home", **context)
+
+
+@page("home/latest/", "home_latest", Ability.SEE_RUNS)
+def latest_part(request: Request) -> HttpResponse:
+    return TemplateResponse(request, "backoffice/home/latest.html", _standing(*_latest()))
+
+
+@page("home/review/", "home_review", Ability.REVIEW)
+def review_part(request: Request) -> HttpResponse:
+    return TemplateResponse(request, "backoffice/home/review.html", {"waiting": waiting_count()})
+
+
+@page("home/active/", "home_active", Ability.RUN)
+def active_part(request: Request) -> HttpResponse:
+    """When the last run ends, the rest of Home is out of date."""
+    if active := _active():
+        return TemplateResponse(request, "backoffice/home/active.html", {"active": active})
+    return HttpResponse(headers={"HX-Refresh": "true"})
+
+
+def _active() -> list[Run]:
+    return list(Run.objects.active().order_by("-pk")[:20])
+
+
+def _shortcuts() -> list[Button]:
+    return [
+        Button("Upload questions", reverse("admin:upload"), "upload"),
+        Button("New run", reverse("admin:run_new"), "play_arrow", primary=True),
+    ]
+
+
+def _checklist() -> list[Step]:
+    """Empty once a run has reached a verdict."""
+    if Run.objects.filter(Q(passed__gt=0) | Q(failed__gt=0), status=Run.Status.SUCCESS).exists():
+        return []
+    return [
+        Step(
+            "Connect your agent",
+            "Give its address, and try it with one message.",
+            "Connect an agent",
+            reverse("admin:connections_agent_add"),
+            Agent.objects.exists(),
+        ),
+        Step(
+            "Choose a judge",
+            "Optional. A language model scores answers by their meaning. Without one, the built-in judge decides "
+            "where the text makes it sure.",
+            "Add a language model",
+            reverse(
+                "admin:connections_languagemodel_changelist"
+                if LanguageModel.objects.exists()
+                else "admin:connections_languagemodel_add"
+            ),
+            LanguageModel.objects.filter(is_default_judge=True).exists(),
+        ),
+        Step(
+            "Upload your questions",
+            "A spreadsheet with a column of questions and a column of expected answers.",
+            "Upload questions",
+            reverse("admin:upload"),
+            TestSet.objects.exists(),
+        ),
+        Step(
+            "Run them",
+            "Each answer gets a verdict, and the report says what to fix.",
+            "Start a run",
+            reverse("admin:run_new"),
+            False,
+        ),
+    ]
+
+
+def _latest() -> tuple[Series | None, Run | None]:
+    """The last measurement of an agent, or failing that the last conclusive run of any kind."""
+    for series in all_series():
+        if runs := series.runs(TREND_RUNS):
+            return series, Run.objects.filter(pk=runs[-1].pk).first()
+    return None, Run.objects.conclusive().filter(sweep_entry=None).last()
+
+
+def _standing(series: Series | None, latest: Run | None) -> dict[str, Any]:
+    if not latest:
+        return {}
+    context: dict[str, Any] = {"latest": latest}
+    if before := previous_version(latest) or previous_run(latest):
+        comparison = compare(before, latest)
+        context |= {"before": before, "comparison": comparison, "look": look_of(comparison)}
+        context |= {"compare_url": compare_url(before, latest)}
+    if series and len(runs := series.runs(TREND_RUNS)) > 1:
+        firsts = [first_attempts(run, series.test_set) for run in runs]
+        points = pass_rates(runs, firsts)
+        context |= {"series": series, "trends_url": trends_url(series), "plot": pass_rate_plot(points)}
+        context |= {"failing": most_failing(series, runs, firsts, 3), "run_count": len(runs)}
+        context["words"] = ", ".join(f"{point.label}: {point.counts.rate_text or 'no rate'}" for point in points)
+    return context

@@ -13,6 +13,19 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Calibration",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("source", models.TextField()),
+                ("started_by", models.TextField()),
+                ("total", models.IntegerField()),
+                ("warnings", apps.core.values.ValueField(default=list, editable=False)),
+                ("judges", apps.core.values.ValueField(editable=False)),
+                ("disagreements", apps.core.values.ValueField(default=list, editable=False)),
+                ("created", models.DateTimeField(auto_now_add=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Sweep",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -21,16 +34,20 @@ class Migration(migrations.Migration):
                     "kind",
                     models.CharField(
                         choices=[
-                            ("agents", "Agents"),
-                            ("models", "Models"),
-                            ("variable", "Values of a variable"),
-                            ("nodes", "One node at a time"),
+                            ("agents", "Several agents"),
+                            ("models", "Several models for one agent"),
+                            ("variable", "Several values of a variable"),
+                            ("nodes", "A model for each node, one node at a time"),
                         ],
                         max_length=10,
                     ),
                 ),
                 ("spec", apps.core.values.ValueField(editable=False, help_text="What its runs share.")),
-                ("margin", models.FloatField(help_text="How far below the best a pass rate may be, as a share.")),
+                ("options", apps.core.values.ValueField(editable=False)),
+                (
+                    "margin",
+                    models.FloatField(default=0.05, help_text="How far below the best a pass rate may be, as a share."),
+                ),
                 ("started_by", models.TextField()),
                 ("created", models.DateTimeField(auto_now_add=True)),
             ],
@@ -42,8 +59,7 @@ class Migration(migrations.Migration):
                 (
                     "role",
                     models.CharField(
-                        choices=[("candidate", "Candidate"), ("reference", "Today's plan"), ("plan", "Combined plan")],
-                        default="candidate",
+                        choices=[("candidate", "Candidate"), ("reference", "Reference"), ("plan", "Plan")],
                         max_length=10,
                     ),
                 ),

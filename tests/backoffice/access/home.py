@@ -1,5 +1,8 @@
-from tests.support.access import EVERY_ROLE, Route
+from tests.support.access import ADMINISTRATOR, EVERY_ROLE, STAFF, Route
 
 
 def routes(people):
     yield Route("admin:index", get=EVERY_ROLE)
+    yield Route("admin:home_latest", get=EVERY_ROLE)
+    yield Route("admin:home_active", get=ADMINISTRATOR)
+    yield Route("admin:home_review", get=STAFF)

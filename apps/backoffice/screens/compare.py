@@ -1,0 +1,152 @@
+"""Two runs, test by test."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+
+from apps.accounts.roles import Ability
+from apps.backoffice.pages import Button, operation, page, render
+from apps.backoffice.paging import page_of
+from apps.backoffice.site import Request
+from apps.core.figures import duration, money
+from apps.core.text import clip
+from apps.judging.verdict import figure
+from apps.reports.comparison import Comparison, Means, compare, previous_run, results_by_change
+from apps.reports.comparison_alike import assess_alike
+from apps.reports.comparison_answers import SideBySide, side_by_side
+from apps.reports.comparison_pairs import Change
+from apps.reports.trends_figures import first_attempts
+from apps.runs.models import Result, Run
+
+OFFERED = 100
+LOOKS = {
+    Change.REGRESSED: ("red", "trending_down", "A smaller share of their repeats pass."),
+    Change.IMPROVED: ("green", "trending_up", "A larger share of their repeats pass."),
+    Change.CHANGED: ("blue", "difference", "They pass as often as before, with other answers."),
+    Change.UNCHANGED: ("grey", "equal", "They pass as often as before, with the same answers."),
+    Change.UNJUDGED: ("grey", "gavel", "In at least one run they need a judge, are unavailable or have not run."),
+    Change.EDITED: ("grey", "edit", "What they ask or expect was edited between the runs."),
+    Change.ONLY_BEFORE: ("grey", "remove", "They are only in the earlier run."),
+    Change.ONLY_AFTER: ("grey", "add", "They are only in the later run."),
+}
+MEASURES: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "score": ("Score", figure),
+    "warnings": ("Warnings", lambda number: f"{number:.2g}"),
+    "tokens": ("Tokens", lambda number: f"{number:,.0f}"),
+    "cost": ("Cost", money),
+    "seconds": ("Duration", duration),
+}
+
+
+class RunsForm(forms.Form):
+    before = forms.ModelChoiceField(Run.objects.all(), required=False)
+    after = forms.ModelChoiceField(Run.objects.all(), required=False)
+
+    def offer(self, *chosen: Run | None) -> None:
+        """The latest runs and the pinned ones. Any other can be picked from the list of runs."""
+        runs = Run.objects.only("label", "agent_name", "agent_version", "is_baseline").order_by("-pk")
+        offered = {*runs[:OFFERED], *runs.filter(is_baseline=True)[:OFFERED], *filter(None, chosen)}
+        choices = [(run.pk, _described(run)) for run in sorted(offered, key=lambda run: -run.pk)]
+        for field in self.fields.values():
+            field.widget.choices = [("", "Choose a run"), *choices]
+
+
+def _described(run: Run) -> str:
+    parts = [
+        clip(str(run), 60),
+        clip(f"{run.agent_name} {run.agent_version}".strip(), 40),
+        "baseline" * run.is_baseline,
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def compare_url(before: Run, after: Run) -> str:
+    return f"{reverse('admin:compare')}?before={before.pk}&after={after.pk}"
+
+
+@page("compare/", "compare", Ability.SEE_RUNS)
+def compare_runs(request: Request) -> HttpResponse:
+    form = RunsForm(request.GET)
+    if form.is_valid():
+        after = form.cleaned_data["after"] or Run.objects.conclusive().last()
+        before = form.cleaned_data["before"] or (after and previous_run(after))
+        form = RunsForm(initial={"before": before, "after": after})
+    else:
+        before = after = None
+    form.offer(before, after)
+    context: dict[str, Any] = {"form": form, "before": before, "after": after, "may_run": request.user.can(Ability.RUN)}
+    if before and after:
+        context["buttons"] = [Button("Swap", compare_url(after, before), "swap_horiz")]
+        context["running"] = [run for run in (before, after) if run.is_active]
+        context |= {} if context["running"] else _findings(request, before, after)
+    crumbs = [("Runs", reverse("admin:runs_run_changelist"))]
+    return render(request, "backoffice/compare/page.html", "Compare two runs", crumbs=crumbs, **context)
+
+
+def _findings(request: Request, before: Run, after: Run) -> dict[str, Any]:
+    comparison = compare(before, after)
+    fitting = [change for change in Change if comparison.count(change)]
+    asked = [change for change in Change if change == request.GET.get("show")]
+    shown = [*asked, *fitting, Change.REGRESSED][0]
+    tests = page_of(request, results_by_change(before, after)[shown], 20)
+    tabs = [
+        {"change": change, "count": comparison.count(change), "tone": tone, "icon": icon}
+        for change, (tone, icon, _) in LOOKS.items()
+        if change.is_compared or change in fitting
+    ]
+    return {
+        "comparison": comparison,
+        "look": look_of(comparison),
+        "means": list(_measures(comparison.means_before, comparison.means_after)),
+        "rates": [(run, first_attempts(run, None).counts) for run in (before, after)],
+        "tabs": tabs,
+        "shown": shown,
+        "meaning": LOOKS[shown][2],
+        "tests": tests,
+        "rows": [(row, list(_differences(row))) for row in side_by_side(list(tests))],
+    }
+
+
+def look_of(comparison: Comparison) -> tuple[str, str]:
+    """The tone and icon of its headline."""
+    if comparison.winner:
+        return LOOKS[Change.IMPROVED if comparison.winner == "after" else Change.REGRESSED][:2]
+    is_blocked = comparison.unlike or comparison.difference.is_significant or not comparison.compared
+    return ("yellow", "warning") if is_blocked else ("blue", "balance")
+
+
+def _measures(before: Means, after: Means) -> Iterator[dict[str, str]]:
+    for name, (label, show) in MEASURES.items():
+        old, new = getattr(before, name), getattr(after, name)
+        was, now = ("unknown" if number is None else show(number) for number in (old, new))
+        if (old, new) != (None, None):
+            moved = None not in (old, new) and was != now and float(new) - float(old)
+            change = f"{'+' if moved > 0 else '−'}{show(abs(moved))}" if moved else ""
+            yield {"label": label, "before": was, "after": now, "change": change}
+
+
+def _differences(row: SideBySide) -> Iterator[dict[str, str]]:
+    if row.before and row.after:
+        alike = row.before.scale == row.after.scale
+        measures = _measures(_means_of(row.before, alike), _means_of(row.after, alike))
+        yield from (measure for measure in measures if measure["change"])
+
+
+def _means_of(result: Result, scored: bool) -> Means:
+    return Means(
+        score=result.score if scored else None,
+        warnings=len(result.warnings.splitlines()),
+        tokens=result.agent_tokens,
+        cost=result.agent_cost,
+        seconds=result.seconds,
+    )
+
+
+@operation("compare/<int:before>/<int:after>/alike/", "compare_alike", Ability.RUN)
+def alike(request: Request, before: int, after: int) -> HttpResponse:
+    replays = assess_alike(get_object_or_404(Run, pk=before), get_object_or_404(Run, pk=after), request.user)
+    return redirect(compare_url(*replays))

@@ -1,0 +1,3 @@
+from apps.backoffice.screens.sweeps import pages
+
+__all__ = ["pages"]

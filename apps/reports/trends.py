@@ -1,0 +1,189 @@
+"""How an agent has done on a test set over time: by run, week and month."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import pairwise
+from typing import Any
+
+from django.db.models import Max
+from django.utils import timezone
+
+from apps.core.text import clip
+from apps.core.values import Value
+from apps.reports.cache import by_revision
+from apps.reports.metrics import Interval, Latency, set_metrics
+from apps.reports.statistics import wilson_interval
+from apps.reports.trends_figures import NOT_PASSED, CriterionFigures, FirstAttempts, criterion_figures, first_attempts
+from apps.runs.counts import Counts
+from apps.runs.models import Result, Run, RunSet
+from apps.runs.models.runs import RunQuerySet
+
+MAX_RUNS = 1000
+PERIODS = {"week": ("W-SUN", "Week of {0.day} {0:%b %Y}"), "month": ("M", "{0:%B %Y}")}
+USAGE = ["cost", "tokens", "median", "p95"]
+
+
+@dataclass(frozen=True)
+class Series:
+    """An agent and a test set that have been run together."""
+
+    agent: str
+    test_set: int
+    name: str
+
+    def runs(self, most: int = MAX_RUNS) -> list[Run]:
+        """The latest ones, oldest first. Their other columns are read only when their figures are not yet kept."""
+        runs = measurements().filter(agent_name=self.agent, sets__test_set_id=self.test_set)
+        latest = runs.only("created", "revision", "spec").order_by("-created", "-pk")[:most]
+        return [run for run in latest if not (run.spec.questions or run.spec.utterance or run.spec.description)][::-1]
+
+
+class RunFigures(Value):
+    first: FirstAttempts
+    criteria: list[CriterionFigures]
+    latency: Latency | None
+
+
+@dataclass
+class Point:
+    """A run, or all the runs of a week or month. Cost, tokens and seconds are the agent's, for one conversation."""
+
+    label: str
+    runs: list[Run]
+    counts: Counts
+    interval: Interval | None
+    changes: list[str]
+    criteria: Sequence[CriterionFigures] = ()
+    cost: float | None = None
+    tokens: float | None = None
+    median: float | None = None
+    p95: float | None = None
+
+
+@dataclass
+class FailingTest:
+    """`result` is its latest result that did not pass."""
+
+    result: Result
+    runs: int
+    is_failing: bool
+
+
+def measurements() -> RunQuerySet:
+    """Runs that measured an agent as it is set up. Replays, stored answers and a sweep's candidates do not."""
+    return Run.objects.conclusive().filter(source=Run.Source.AGENT, sweep_entry=None)
+
+
+def all_series() -> list[Series]:
+    """The most recently run first, each under the name that its set had then."""
+    sets = RunSet.objects.filter(run__in=measurements())
+    latest = sets.values("run__agent_name", "test_set_id").annotate(latest=Max("pk")).values("latest")
+    rows = RunSet.objects.filter(pk__in=latest).order_by("-run", "pk")
+    return [
+        Series(agent, pk, name) for agent, pk, name in rows.values_list("run__agent_name", "test_set_id", "name") if pk
+    ]
+
+
+@by_revision
+def run_figures(run: Run, test_set: int) -> RunFigures:
+    run = Run.objects.get(pk=run.pk)
+    return RunFigures(
+        first=first_attempts(run, test_set),
+        criteria=criterion_figures(run, test_set),
+        latency=set_metrics(run, run.sets.get(test_set_id=test_set)).latency,
+    )
+
+
+def pass_rates(runs: Sequence[Run], firsts: Sequence[FirstAttempts]) -> list[Point]:
+    changes = [[], *(_changes(*pair) for pair in pairwise(firsts))]
+    return [
+        Point(f"Run {run.pk}", [run], first.counts, first.interval, changed, cost=first.cost, tokens=first.tokens)
+        for run, first, changed in zip(runs, firsts, changes, strict=False)
+    ]
+
+
+def _changes(before: FirstAttempts, after: FirstAttempts) -> list[str]:
+    return [
+        f"{subject}: {clip(name, 60)}" if name and name != was[1] else f"{subject} changed"
+        for subject, (key, name) in after.setup.items()
+        if (was := before.setup.get(subject, (key, name)))[0] != key
+    ]
+
+
+def trend(runs: Sequence[Run], figures: Sequence[RunFigures], by: str = "run") -> list[Point]:
+    """`by` is "run", "week" or "month"."""
+    points = pass_rates(runs, [each.first for each in figures])
+    for point, each in zip(points, figures, strict=True):
+        point.criteria = each.criteria
+        if each.latency:
+            point.median, point.p95 = each.latency.median, each.latency.p95
+    return _by_period(points, figures, *PERIODS[by]) if by in PERIODS and points else points
+
+
+def _by_period(points: list[Point], figures: Sequence[RunFigures], frequency: str, label: str) -> list[Point]:
+    import pandas as pd
+
+    table = pd.DataFrame([_row(point, each.first) for point, each in zip(points, figures, strict=True)])
+    periods = table.astype(dict.fromkeys(USAGE, float)).groupby(table["when"].dt.to_period(frequency))
+    totals = periods[[*Counts.model_fields, "root"]].sum().join(periods[USAGE].mean())
+    places = periods.indices
+    return [
+        _pooled(label.format(period.start_time), [points[place] for place in places[period]], total)
+        for period, total in totals.to_dict("index").items()
+    ]
+
+
+def _row(point: Point, first: FirstAttempts) -> dict[str, Any]:
+    when: datetime = timezone.make_naive(point.runs[0].created)
+    usage = {name: getattr(point, name) for name in USAGE}
+    return {"when": when, "root": math.sqrt(first.squares), **vars(point.counts), **usage}
+
+
+def _pooled(label: str, points: list[Point], total: dict[str, Any]) -> Point:
+    """Asking the same questions again is no new evidence about other questions, so it does not narrow the interval."""
+    counts, interval = Counts(**{name: total[name] for name in Counts.model_fields}), None
+    if counts.pass_rate is not None and counts.best_pass_rate is not None:
+        size = (counts.counted / total["root"]) ** 2
+        interval = wilson_interval(counts.pass_rate, size)[0], wilson_interval(counts.best_pass_rate, size)[1]
+    return Point(
+        label,
+        [point.runs[0] for point in points],
+        counts,
+        interval,
+        list(dict.fromkeys(change for point in points for change in point.changes)),
+        _pooled_criteria([criterion for point in points for criterion in point.criteria]),
+        **{name: None if math.isnan(total[name]) else total[name] for name in USAGE},
+    )
+
+
+def _pooled_criteria(criteria: list[CriterionFigures]) -> list[CriterionFigures]:
+    pooled: dict[tuple[str, str], CriterionFigures] = {}
+    for each in criteria:
+        if was := pooled.get((each.name, each.scale)):
+            scores = was.scores + each.scores
+            mean = (was.mean * was.scores + each.mean * each.scores) / scores
+            each = each.but(mean=mean, scores=scores, failures=was.failures + each.failures)
+        pooled[each.name, each.scale] = each
+    return list(pooled.values())
+
+
+def most_failing(series: Series, runs: Sequence[Run], firsts: Sequence[FirstAttempts], most: int) -> list[FailingTest]:
+    """By the number of runs in which a question did not pass. Among equals, the most recent come first."""
+    tally: Counter[int] = Counter()
+    for first in reversed(firsts):
+        tally.update(first.failing)
+    wanted, latest = dict(tally.most_common(most)), dict[int, int]()
+    for run, first in zip(runs, firsts, strict=True):
+        latest |= dict.fromkeys(wanted.keys() & first.failing, run.pk)
+    results = Result.objects.in_gate().filter(
+        question_id__in=wanted, run__in=set(latest.values()), run_set__test_set_id=series.test_set
+    )
+    found = {
+        result.question_id: result
+        for result in results.select_related("version")
+        if result.run_id == latest[result.question_id] and result.verdict in NOT_PASSED
+    }
+    return [FailingTest(found[pk], number, latest[pk] == runs[-1].pk) for pk, number in wanted.items() if pk in found]

@@ -1,0 +1,96 @@
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import pytest
+
+from apps.judging.criteria import Criterion, RubricContent
+from apps.judging.models import RubricVersion
+from apps.judging.scoring import GivenScore
+from apps.judging.verdict import Override
+from apps.reports.trends import all_series, most_failing, run_figures, trend
+from apps.runs.control import judge_again, rerun
+from apps.runs.engine.local import run_here
+from apps.runs.judges import choose_judge
+from apps.runs.models import Review, Run
+from apps.runs.settle import settle_again
+from tests.reports.bots import bot, dated
+from tests.support.runs import make_agent, make_model, make_set, orders, run_now, scoring
+
+pytestmark = pytest.mark.usefixtures("transactional_db")
+
+
+@pytest.fixture
+def run(serve):
+    server = serve(bot())
+    test_set, agent = make_set(*orders(4)), make_agent(server, input_price=10, output_price=100)
+
+    def run(wrong=(), **spec):
+        server.reply = bot(wrong)
+        return run_now(test_set, agent, **spec)
+
+    run.test_set, run.server = test_set, server
+    return run
+
+
+def figures():
+    (series,) = all_series()
+    runs = series.runs()
+    return series, runs, [run_figures(run, series.test_set) for run in runs]
+
+
+def points(by="run"):
+    return trend(*figures()[1:], by)
+
+
+def test_only_first_attempts_of_finished_live_runs_of_the_set_count(run):
+    first = run(wrong=[1])
+    run.server.reply = bot()
+    assert run_here(rerun(first, first.results.all(), None)).passed == 4
+    run_now(run.test_set, replay=first.pk), run(utterance="order 1"), run_now(make_set("Hi", answers=["Hello"]))
+    Run.objects.filter(pk=run().pk).update(trial=True)
+    assert [(point.runs, point.counts.rate_text) for point in points()] == [([first], "75%")]
+
+
+def test_weeks_and_months_pool_runs_in_local_time_without_narrowing_the_interval(run, settings):
+    settings.TIME_ZONE = "Asia/Tokyo"
+    for day, hour, wrong in [(29, 12, [1]), (31, 12, [1]), (31, 20, [1, 2, 3])]:
+        dated(run(wrong), datetime(2026, 5, day, hour, tzinfo=UTC))
+    weeks = points("week")
+    assert [(week.label, week.counts.passed, len(week.runs)) for week in weeks] == [
+        ("Week of 25 May 2026", 6, 2),
+        ("Week of 1 Jun 2026", 1, 1),
+    ]
+    assert weeks[0].interval == pytest.approx(points()[0].interval)
+    assert (weeks[0].cost, weeks[0].criteria[0].failures) == (pytest.approx(0.002), 2)
+    assert [month.label for month in points("month")] == ["May 2026", "June 2026"]
+
+
+def test_changes_of_version_judge_and_questions_are_marked(run, serve):
+    run(agent_version="1"), run(agent_version="1"), run(agent_version="2")
+    run.test_set.questions.first().delete()
+    run(agent_version="2", judge=make_model(serve(scoring(9)), name="Wise"))
+    assert [point.changes for point in points()] == [[], [], ["Version: 2"], ["Judge: Wise", "The questions changed"]]
+
+
+def test_each_criterion_counts_its_own_failures_by_the_scores_that_count(run, serve):
+    criteria = [Criterion(name=name, scale="1-5", minimum=low, average=low) for name, low in [("A", 4), ("B", 3)]]
+    rubric = RubricVersion.objects.create(
+        number=1, status="approved", content=RubricContent(name="R", criteria=criteria)
+    )
+    judged = run(rubric_version=rubric.pk, judge=make_model(serve(scoring(5))))
+    harsh = make_model(serve(scoring(2)))
+    result = run_here(judge_again(judged, choose_judge(harsh.pk), None, everything=True)).results.first()
+    kinder = Override(scores=[GivenScore(part=0, criterion="B", value=Decimal(4))], reason="Polite enough")
+    Review.objects.create(result=result, override=kinder, reviewer="expert")
+    settle_again([result])
+    assert [(each.name, each.mean, each.failures) for each in points()[0].criteria] == [("A", 2, 4), ("B", 2.5, 3)]
+
+
+def test_the_most_often_failing_questions_lead_to_their_last_failure(run):
+    _, second, third = run([1, 2]), run([2]), run([3])
+    series, runs, each = figures()
+    failing = most_failing(series, runs, [one.first for one in each], 2)
+    assert [(str(test.result.version), test.result.run, test.runs, test.is_failing) for test in failing] == [
+        ("Where is order 2?", second, 2, False),
+        ("Where is order 3?", third, 1, True),
+    ]
