@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from time import monotonic
 from typing import Self
@@ -55,15 +56,15 @@ class Outbound:
         return OAuth(outbound, access, secrets.client_secret, self.scrubber)
 
     async def __aenter__(self) -> Self:
-        if self.oauth:
-            await self.oauth.issuer.wire.open()
-        await self.wire.open()
+        async with AsyncExitStack() as opening:
+            for wire in [self.wire, self.oauth.issuer.wire] if self.oauth else [self.wire]:
+                await wire.open()
+                opening.push_async_callback(wire.close)
+            self.opened = opening.pop_all()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self.wire.close()
-        if self.oauth:
-            await self.oauth.issuer.wire.close()
+        await self.opened.aclose()
 
     async def call(self, request: Request) -> Response:
         """Returns a success or an accepted status. Raises CallError or EndpointError."""

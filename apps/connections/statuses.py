@@ -65,7 +65,11 @@ def lasting_fault(response: Response, endpoint: Endpoint) -> tuple[str, str] | N
 
 
 def sign_in_remedy(status: int, endpoint: Endpoint) -> str:
-    remedy = f"Set {endpoint.key_variable} to a valid key." if endpoint.key_variable else "Enter them again."
+    remedy = (
+        f"Set {endpoint.key_variable} to a valid key."
+        if endpoint.key_variable
+        else "Check the key or password in its settings."
+    )
     if status == 403 and isinstance(endpoint, AgentSettings):
         remedy += " If this is how the agent declines a question, add 403 to its refusal statuses."
     return remedy

@@ -61,6 +61,9 @@ class Wire:
         access = endpoint.access
         check_url(endpoint.url)
         self.home = self.parse(endpoint.url).origin()
+        for url in filter(None, [endpoint.url, access.proxy]):
+            host = self.parse(url).raw_host or ""  # as it is sent, with look-alike characters mapped
+            check_address(host, host)
         self.proxy_headers = {}
         if access.proxy and access.proxy_username:
             self.proxy_headers["Proxy-Authorization"] = basic(access.proxy_username, secrets.proxy_password)

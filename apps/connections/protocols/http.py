@@ -48,7 +48,7 @@ class Http(Protocol):
             detail = f"Nothing was at “{self.options.session}”, so the conversation cannot go on. Correct that path."
             raise CallError("The agent returned no session", detail)
         extraction = Extraction(self.options, draft, self.reported_error)
-        extraction.reports_steps = self.reports_steps or self.options.omits_empty_steps
+        extraction.reports_steps = self.reports_steps or self.options.always_reports_steps
         await self.exchange(extraction, draft)
         self.session = extraction.latest.get("session", self.session)
         self.reports_steps = extraction.reports_steps

@@ -138,6 +138,10 @@ class HttpOptions(Options):
             return "session", "{{session}} is used, so say where in the reply it comes from."
         return None
 
+    @property
+    def always_reports_steps(self) -> bool:
+        return self.omits_empty_steps and bool(self.tool_calls or self.nodes)
+
     @cached_property
     def template(self) -> Any:
         return json.loads(self.body or "null")

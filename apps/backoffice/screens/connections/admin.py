@@ -51,8 +51,9 @@ class ConnectionAdmin(ModelAdmin):
 def described(value: Value) -> dict[str, object]:
     """Declared settings as the form shows them."""
     return {
-        shown.label: field_for(info, shown).prepare_value(getattr(value, name)) or ""
+        shown.label: field_for(info, shown).prepare_value(setting)
         for name, info, shown in declared(type(value))
+        if (setting := getattr(value, name)) != info.default
     }
 
 

@@ -53,7 +53,8 @@ class ConnectionForm(forms.ModelForm):
     def declare(self, value: Value) -> None:
         for name, info, shown in declared(type(value)):
             self.fields[name] = field_for(info, shown, secret=isinstance(value, Secrets))
-            self.initial[name], self.shown[name] = getattr(value, name), shown
+            self.initial[name] = self.fields[name].prepare_value(getattr(value, name))
+            self.shown[name] = shown
 
     def sections(self) -> list[Section]:
         names = {title: list(fields) for title, fields in self.layout.items()}

@@ -1,0 +1,23 @@
+import ssl
+
+import pytest
+import trustme
+
+from apps.connections import outbound
+
+
+@pytest.fixture(autouse=True)
+def short_patience(monkeypatch):
+    monkeypatch.setattr(outbound, "PATIENT", outbound.Patience(unreachable=0.2, rate_limited=2, resends=(0, 0)))
+
+
+@pytest.fixture(scope="session")
+def authority():
+    return trustme.CA()
+
+
+@pytest.fixture
+def tls(authority):
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    return context
