@@ -143,10 +143,13 @@ TIME_ZONE = env("TIME_ZONE", "UTC")
 USE_I18N = False
 FORMAT_MODULE_PATH = "apps.backoffice.formats"
 
+DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 2**20  # of a form or a JSON body
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # the form of a script with 200 turns and their checks
 
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
+# The API's docs need ninja's files, but as an installed app it would slow the start of every command.
+STATICFILES_DIRS = [("ninja", Path(find_spec("ninja").origin).parent / "static/ninja")]  # type: ignore[union-attr, arg-type]
 STORAGES: dict[str, Any] = {
     "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
