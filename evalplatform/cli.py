@@ -17,6 +17,7 @@ COMMANDS = {
     "backup": "Write everything to one file",
     "restore": "Load a backup",
 }
+DJANGO_COMMANDS_ON_DATA = {"changepassword", "createsuperuser", "dumpdata", "runserver", "shell"}
 
 
 def main() -> None:
@@ -28,10 +29,25 @@ def main() -> None:
     if sys.argv[1] == "--version":
         print(import_module("importlib.metadata").version("evalplatform"))
         return
-    os.environ["DJANGO_SETTINGS_MODULE"] = "evalplatform.settings"
-    # Imports and runs make many objects and few cycles; by default a tenth of the time goes to looking for them.
-    gc.set_threshold(50_000, 20, 100)
     try:
-        import_module("django.core.management").execute_from_command_line(["evalplatform", *sys.argv[1:]])
+        _execute(sys.argv[1:])
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _execute(arguments: list[str]) -> None:
+    # Loading and running make many objects and few cycles. By default, a tenth of the time goes to looking for them.
+    gc.set_threshold(200_000, 20, 100)
+    os.environ["DJANGO_SETTINGS_MODULE"] = "evalplatform.settings"
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import execute_from_command_line
+
+    try:
+        django.setup()
+    except (ImproperlyConfigured, OSError, ValueError) as error:
+        print(f"Error: check the EVALPLATFORM_ settings. {error}", file=sys.stderr)
+        sys.exit(2)
+    if arguments[0] in DJANGO_COMMANDS_ON_DATA:
+        import_module("evalplatform.database").prepare()
+    execute_from_command_line(["evalplatform", *arguments])

@@ -33,6 +33,10 @@ class Command(BaseCommand):
             return super().execute(*args, **options)
         except InputError as error:
             raise Error(str(error), returncode=BAD_INPUT) from error
+        except OSError as error:
+            raise Error(
+                f"{error.filename or 'The system says'}: {error.strerror or error}.", returncode=BAD_INPUT
+            ) from error
         except OperationalError as error:
             raise Error(f"The database cannot be used: {error}", returncode=BAD_INPUT) from error
 

@@ -18,6 +18,14 @@ def open_folder() -> Path:
     return folder
 
 
+def database_file(folder: Path) -> Path:
+    """Made private here, since the folder may be one that others can read. SQLite's other files follow its mode."""
+    path = folder / "evalplatform.sqlite3"
+    if not path.exists():
+        path.touch(mode=0o600)
+    return path
+
+
 def secret_key(folder: Path) -> str:
     path = folder / KEY_FILE
     if not path.exists():
@@ -27,3 +35,9 @@ def secret_key(folder: Path) -> str:
             draft.flush()
             path.hardlink_to(draft.name)
     return path.read_text().strip()
+
+
+def replace_key(folder: Path, key: str) -> None:
+    with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as draft:
+        draft.write(key)
+    Path(draft.name).replace(folder / KEY_FILE)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
-from django.db import connection, models
+from django.db import connections, models
 
 T = TypeVar("T")
 PLAIN = {int, float, bool, str, type(None)}
@@ -16,15 +16,24 @@ def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
         yield batch
 
 
-def insert_rows(model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]], **same: Any) -> None:
+def insert_rows(
+    model: type[models.Model],
+    names: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    *,
+    using: str = "default",
+    **same: Any,
+) -> None:
     """Like `bulk_create` for rows of plain values, at a tenth of its cost. Other columns take `same` or defaults."""
+    connection = connections[using]
     given: list[Any] = [model._meta.get_field(name) for name in names]
     rest = [field for field in model._meta.concrete_fields if field not in given and not field.primary_key]
-    constants = _prepared(rest, [same.get(field.name, field.get_default()) for field in rest])
+    constants = _prepared(connection, rest, [same.get(field.name, field.get_default()) for field in rest])
     columns, marks = ", ".join(_quote(field.column) for field in given + rest), ", ".join(["%s"] * len(given + rest))
     _execute(
+        connection,
         f"INSERT INTO {_quote(model._meta.db_table)} ({columns}) VALUES ({marks})",
-        [_prepared(given, row) + constants for row in rows],
+        [_prepared(connection, given, row) + constants for row in rows],
     )
 
 
@@ -37,16 +46,18 @@ def update_rows(rows: Sequence[models.Model], names: Sequence[str]) -> None:
 
 def update_values(model: type[models.Model], rows: Mapping[int, Mapping[str, Any]]) -> None:
     """Give each row, named by its id, new values. All rows name the same columns."""
+    connection = connections["default"]
     meta, names = model._meta, list(next(iter(rows.values()), {}))
     fields: list[Any] = [meta.get_field(name) for name in names]
     columns = ", ".join(f"{_quote(field.column)} = %s" for field in fields)
     _execute(
+        connection,
         f"UPDATE {_quote(meta.db_table)} SET {columns} WHERE {_quote(meta.pk.column)} = %s",
-        [[*_prepared(fields, [row[name] for name in names]), pk] for pk, row in rows.items()],
+        [[*_prepared(connection, fields, [row[name] for name in names]), pk] for pk, row in rows.items()],
     )
 
 
-def _prepared(fields: Sequence[Any], values: Sequence[Any]) -> list[Any]:
+def _prepared(connection: Any, fields: Sequence[Any], values: Sequence[Any]) -> list[Any]:
     return [
         value if type(value) in PLAIN else field.get_db_prep_save(value, connection)
         for field, value in zip(fields, values, strict=True)
@@ -54,10 +65,10 @@ def _prepared(fields: Sequence[Any], values: Sequence[Any]) -> list[Any]:
 
 
 def _quote(name: Any) -> str:
-    return connection.ops.quote_name(name)
+    return connections["default"].ops.quote_name(name)
 
 
-def _execute(statement: str, rows: list[list[Any]]) -> None:
+def _execute(connection: Any, statement: str, rows: list[list[Any]]) -> None:
     if rows:
         with connection.cursor() as cursor:
             cursor.executemany(statement, rows)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from apps.connections.transcript import Transcript
-from apps.core.progress import Progress, silent
+from apps.core.progress import Progress
 from apps.judging.briefs import Part, as_one_reply, briefs_for, golden_reply, is_whole
 from apps.judging.case import Case
 from apps.judging.checks.run import run_checks
@@ -30,7 +30,7 @@ async def assess(case: Case, transcript: Transcript, judge: Judge) -> Evidence:
 
 
 async def assess_all(
-    conversations: Sequence[tuple[Case, Transcript]], judge: Judge, progress: Progress = silent, lanes: int = 8
+    conversations: Sequence[tuple[Case, Transcript]], judge: Judge, progress: Progress, lanes: int
 ) -> list[Evidence]:
     """For work that stores no results. The evidence comes back in the order given."""
     found: dict[int, Evidence] = {}

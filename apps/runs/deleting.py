@@ -2,7 +2,11 @@
 
 from collections.abc import Iterable
 
+from datetime import timedelta
+
 from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
 
 from apps.accounts import audit
 from apps.accounts.models import User
@@ -16,13 +20,22 @@ from apps.runs.models import Conversation, Judgement, JudgeScore, Result, Review
 @transaction.atomic
 def delete_runs(runs: Iterable[Run], user: User | None) -> None:
     runs = list(runs)
+    mark_deleted(runs, user)
+    jobs.start(purge, f"Deleting {counted(len(runs), 'run')}", user)
+
+
+def prunable(days: int) -> QuerySet[Run]:
+    return Run.objects.filter(finished__lt=timezone.now() - timedelta(days=days), is_baseline=False)
+
+
+@transaction.atomic
+def mark_deleted(runs: list[Run], user: User | None) -> None:
     for run in runs:
         if run.is_baseline:
             raise InputError(f"{run} is pinned as a baseline. Unpin it first.")
         run.end(Run.Status.REVOKED)
         audit.record(user, "deleted", run)
     Run.objects.filter(pk__in=[run.pk for run in runs]).update(deleted=True)
-    jobs.start(purge, f"Deleting {counted(len(runs), 'run')}", user)
 
 
 def purge(progress: Progress = silent) -> jobs.Finished:

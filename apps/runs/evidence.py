@@ -13,6 +13,7 @@ from apps.judging.briefs import Part
 from apps.judging.case import Case
 from apps.judging.judges.values import JudgeSettings, Opinion, Score
 from apps.judging.models import RubricVersion
+from apps.judging.script import Script
 from apps.runs.models import Conversation, Judgement, JudgeProfile, JudgeScore, Result, Run
 from apps.testsets.models import GoldenDialog, QuestionVersion
 
@@ -33,8 +34,8 @@ def cases_of(run: Run, results: Sequence[Result]) -> dict[int, Case]:
     contents = {pk: (wording, content) for pk, wording, content in versions.values_list("pk", "wording", "content")}
     rubrics = RubricVersion.objects.in_bulk({result.rubric_id for result in results})
     goldens = GoldenDialog.objects.in_bulk({result.golden_id for result in results} - {None})
-    reworded = Variant.objects.filter(pk__in={result.variant_id for result in results} - {None})
-    variants: dict[int | None, list[str]] = dict(reworded.values_list("pk", "utterances"))
+    used = Variant.objects.filter(pk__in={result.variant_id for result in results} - {None})
+    variants: dict[int | None, list[str]] = dict(used.values_list("pk", "utterances"))
     set_variables = dict(run.sets.values_list("pk", "variables"))
     cases = {}
     for result in results:
@@ -43,8 +44,7 @@ def cases_of(run: Run, results: Sequence[Result]) -> dict[int, Case]:
         if variables := set_variables[result.run_set_id] | script.variables | run.spec.variables:
             script = script.but(variables=variables)
         if utterances := variants.get(result.variant_id):
-            pairs = zip(script.turns, utterances, strict=True)
-            script = script.but(turns=[turn.but(utterance=utterance) for turn, utterance in pairs])
+            script = reworded(script, utterances)
         cases[result.pk] = Case(
             script=script,
             rubric=rubrics[result.rubric_id].content,
@@ -54,6 +54,10 @@ def cases_of(run: Run, results: Sequence[Result]) -> dict[int, Case]:
             voice=bool(run.spec.voice),
         )
     return cases
+
+
+def reworded(script: Script, utterances: Sequence[str]) -> Script:
+    return script.but(turns=[turn.but(utterance=text) for turn, text in zip(script.turns, utterances, strict=True)])
 
 
 def evidence_of(run: Run, results: Sequence[Result]) -> dict[int, Evidence]:

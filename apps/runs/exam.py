@@ -19,6 +19,8 @@ from apps.judging.verdict import Verdict, decide, figure
 from apps.runs.judges import assess_with, identity
 from apps.runs.models import Exam
 
+LANES = 3  # a model on a laptop answers one call at a time, and must not time out in its own queue
+
 
 def require_exam(judge: JudgeSettings, progress: Progress = silent) -> None:
     """Raises InputError, with what the model got wrong, unless it may judge."""
@@ -30,8 +32,8 @@ def require_exam(judge: JudgeSettings, progress: Progress = silent) -> None:
     if not exam.passed:
         mistakes = "".join(f"\n- {mistake}" for mistake in exam.mistakes)
         raise InputError(
-            f"“{judge.name}” failed the judge's exam, so it may not judge. It got {len(exam.mistakes)} of "
-            f"{exam.asked} plain cases wrong:{mistakes}\nChoose a stronger model, or trust this one anyway "
+            f"“{judge.name}” failed the judge's exam, so it may not judge. It missed {len(exam.mistakes)} of "
+            f"{exam.asked} plain cases:{mistakes}\nChoose a stronger model, or trust this one anyway "
             "(its checkbox, or --trust-judge)."
         )
 
@@ -46,7 +48,7 @@ def sit_exam(judge: JudgeSettings, progress: Progress = silent) -> Exam:
 
     paper = _paper()
     report(0, len(paper))
-    answers = assess_with(judge, [_conversation(row) for row in paper], report)
+    answers = assess_with(judge, [_conversation(row) for row in paper], report, LANES)
     mistakes = [mistake for row, answer in zip(paper, answers, strict=True) if (mistake := _mistake(row, answer))]
     return Exam.objects.create(identity=_key(judge), passed=not mistakes, asked=len(paper), mistakes=mistakes)
 

@@ -31,7 +31,7 @@ def choose_judge(choice: int | str | None, trust: bool = False) -> JudgeSettings
 def identity(judge: JudgeSettings) -> str:
     """Equal for judges that would answer alike, whatever their names, prices and timeouts."""
     model = judge.model
-    return digest(judge.kind, model and (model.url, model.model, model.temperature, PROMPT_VERSION))
+    return digest(judge.outside or judge.kind, model and (model.url, model.model, model.temperature, PROMPT_VERSION))
 
 
 def judge_secrets(judge: JudgeSettings) -> Secrets | None:
@@ -39,13 +39,13 @@ def judge_secrets(judge: JudgeSettings) -> Secrets | None:
 
 
 def assess_with(
-    judge: JudgeSettings, conversations: Sequence[tuple[Case, Transcript]], progress: Progress = silent
+    judge: JudgeSettings, conversations: Sequence[tuple[Case, Transcript]], progress: Progress = silent, lanes: int = 8
 ) -> list[Evidence]:
     """Fresh judgements that are not stored, for the exam, calibration and trying a rubric."""
     secrets = judge_secrets(judge)
 
     async def assess() -> list[Evidence]:
         async with open_judge(judge, secrets) as opened:
-            return await assess_all(conversations, opened, progress)
+            return await assess_all(conversations, opened, progress, lanes)
 
     return asyncio.run(assess())

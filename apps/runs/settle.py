@@ -104,7 +104,7 @@ def _overrides(digests: Mapping[int, str]) -> dict[int, Override]:
     """Each result's review. One that has never had any takes over the review of an identical earlier result."""
     own = list(Review.objects.filter(result__in=digests).order_by("pk"))
     reviewed = {review.result_id for review in own}
-    earlier = Review.objects.filter(evidence_digest__in=set(digests.values()), carried=False, revoked=False)
+    earlier = Review.objects.filter(evidence_digest__in=set(digests.values()), original=None, revoked=False)
     originals = {review.evidence_digest: review for review in earlier.order_by("pk")}
     carried = Review.objects.bulk_create(
         Review(

@@ -7,6 +7,7 @@ from django.db import models, transaction
 
 from apps.accounts import audit
 from apps.accounts.models import User
+from apps.augmentation.models import AugmentationSettings
 from apps.connections.endpoints import AgentSettings, ModelSettings
 from apps.connections.models import Agent, LanguageModel
 from apps.core import jobs
@@ -74,6 +75,9 @@ def _as_new(run: Run, agent: AgentSettings | None) -> list[RunSet]:
     sets = sets or [RunSet(name="Single question" if len(spec.questions) == 1 else "Selected questions")]
     if not any(next(chosen_questions(spec, run_set.test_set_id), None) for run_set in sets):
         raise InputError("No enabled question fits this run. Check its test sets and filters.")
+    if spec.augmentation:
+        find(AugmentationSettings, spec.augmentation)
+        run.type = Run.Type.AUGMENTED
     run.agent_version = spec.agent_version
     if agent := agent or (find(Agent, spec.agent).settings() if spec.agent else None):
         changes = {"model": spec.agent_model, "version": spec.agent_version, "timeout": spec.timeout}

@@ -162,7 +162,7 @@ def test_a_bad_judge_key_ends_the_run_and_resuming_asks_the_agent_nothing_twice(
     agent = serve(order_reply)
     judge = serve(lambda request: scoring(10)(request) if accepted else Response({"error": {"message": "No"}}, 401))
     run = run_now(make_set(*orders(30)), make_agent(agent), make_model(judge))
-    assert (run.status, run.counts, "key" in run.message) == (Run.Status.FAILURE, Counts(not_run=30), True)
+    assert (run.status, run.counts, "401" in run.message) == (Run.Status.FAILURE, Counts(not_run=30), True)
     accepted.append(True)
     assert (run_here(resume(run, None, local=True)).counts, len(agent.requests)) == (Counts(passed=30), 30)
 

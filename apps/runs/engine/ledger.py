@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -40,6 +40,13 @@ class Test:
     transcript: Transcript | None
     evidence: Evidence | None = None
     judged: list[Judged] = field(default_factory=list)
+
+    @property
+    def cost(self) -> float:
+        usages = [judged.opinion.usage for judged in self.judged]
+        if self.transcript:
+            usages += [self.transcript.our_usage, *(reply.usage for reply in self.transcript.replies)]
+        return sum(usage.cost or 0 for usage in usages)
 
 
 @dataclass
@@ -106,6 +113,9 @@ class Ledger:
         self.lease.delete()
 
     def _locked_run(self) -> Run:
+        if connection.vendor == "postgresql":  # a worker that freezes now must not keep the run locked
+            with connection.cursor() as cursor:
+                cursor.execute(f"SET LOCAL idle_in_transaction_session_timeout = '{LEASE.seconds}s'")
         run = Run.objects.select_for_update(no_key=True).filter(pk=self.run.pk).first()
         # A run that was restarted may have another judge, so work begun before that no longer counts.
         if not run or not run.leases.holding().filter(pk=self.lease.pk).exists() or run.judge != self.run.judge:

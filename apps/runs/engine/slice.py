@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -53,8 +54,9 @@ class Slice:
         self.busy: dict[asyncio.Task[None], Test] = {}
         self.report = Report()
         self.lanes = 0
+        self.budget = math.inf  # what may be spent before the run reaches its cap
         self.draining = False
-        self.stop_at = float("inf")
+        self.stop_at = math.inf
         self.lease_until = time.monotonic() + LEASE.total_seconds()
         self.failure: EndpointError | None = None
         self.hungry = asyncio.Event()
@@ -111,6 +113,8 @@ class Slice:
     def _follow(self, orders: Orders) -> None:
         self.waiting += orders.tests
         self.lanes = 0 if self.draining else orders.lanes
+        if cap := self.ledger.run.spec.spending_cap:
+            self.budget = cap - self.ledger.run.spent - sum(test.cost for test in self.report.assessed)
         if not orders.wanted:
             self._wind_down(0 if orders.halt else GRACE if self.ledger.run.status == Run.Status.FAILURE else None)
         self._fill_lanes()
@@ -129,7 +133,7 @@ class Slice:
 
     def _fill_lanes(self) -> None:
         # After a freeze the waiting tests may be another worker's, so nothing starts until the lease is renewed.
-        while self.waiting and len(self.busy) < self.lanes and time.monotonic() < self.lease_until:
+        while self.waiting and len(self.busy) < self.lanes and self.budget > 0 and time.monotonic() < self.lease_until:
             test = self.waiting.popleft()
             task = asyncio.create_task(self.crew.carry_out(test, lambda done: self.report.answered.append(done)))
             self.busy[task] = test
@@ -144,6 +148,7 @@ class Slice:
             self._wind_down(GRACE)
         else:
             self.report.assessed.append(test)
+            self.budget -= test.cost
         before = len(self.waiting)
         self._fill_lanes()
         if not self.busy or len(self.waiting) <= self.lanes // 2 < before:

@@ -430,6 +430,12 @@ class Migration(migrations.Migration):
             model_name="result",
             index=models.Index(fields=["question_id", "run"], name="results_of_a_question"),
         ),
+        migrations.AddIndex(
+            model_name="result",
+            index=models.Index(
+                condition=models.Q(("variant__isnull", False)), fields=["variant"], name="results_of_a_variant"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="result",
             constraint=models.UniqueConstraint(fields=("run", "position", "attempt"), name="each_attempt_once"),

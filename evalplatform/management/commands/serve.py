@@ -6,7 +6,6 @@ from argparse import ArgumentParser
 from typing import Any
 
 from apps.accounts.first_user import ensure_first_user
-
 from apps.accounts.models import User
 from apps.core.installation import require_same_key
 from evalplatform import command, supervisor, web
