@@ -10,7 +10,7 @@ from apps.judging.verdict import Verdict
 from apps.reports.comparison import Comparison, compare, previous_run
 from apps.reports.metrics import RunMetrics, run_metrics, set_metrics
 from apps.reports.result_lists import ResultFilter
-from apps.runs.models import Run, RunSet
+from apps.runs.models import Run
 
 NOTHING_TO_DO = "Nothing needs action: no result failed, broke off or awaits a judge, and nothing regressed or drifted."
 MAX_CAUSES = 5  # of each verdict; the rarer ones share a line
@@ -58,10 +58,10 @@ def action_required(run: Run) -> list[Action]:
     return actions
 
 
-def action_required_in_set(run: Run, run_set: RunSet) -> list[Action]:
+def action_required_in_set(run: Run, run_set_id: int) -> list[Action]:
     if run.sets.count() == 1:
         return action_required(run)
-    return list(_of_results(set_metrics(run, run_set), ResultFilter(set=run_set.pk)))
+    return list(_of_results(set_metrics(run, run_set_id), ResultFilter(set=run_set_id)))
 
 
 def _of_results(metrics: RunMetrics, within: ResultFilter) -> Iterator[Action]:
@@ -86,11 +86,10 @@ def _since(comparison: Comparison) -> Iterator[Action]:
     since = comparison.before
     if comparison.regressed:
         text = f"{counted(comparison.regressed, 'test')} did worse than in run {since}"
-        text += ", which was assessed differently" if comparison.unlike else ""
+        heading = f"{comparison.regressed:,} {'changed' if comparison.unlike else 'regressed'}"
+        text += ", but its judge or rubric was another" if comparison.unlike else ""
         first = next(iter(comparison.regressed_results), None)
-        yield Action(
-            kind="regressed", heading=f"{comparison.regressed:,} regressed", text=text, first=first, since=since
-        )
+        yield Action(kind="regressed", heading=heading, text=text, first=first, since=since)
     for name, what, shown, least in [
         ("tokens", "Tokens", "{:,.0f}".format, 0),
         ("cost", "Cost", money, 0),

@@ -109,9 +109,9 @@ def run_metrics(run: Run) -> RunMetrics:
     return _measure(run.results.all(), list(run.sets.order_by("pk")))
 
 
-def set_metrics(run: Run, run_set: RunSet) -> RunMetrics:
+def set_metrics(run: Run, run_set_id: int) -> RunMetrics:
     """The same figures for one of the run's test sets."""
-    return run_metrics(run) if run.sets.count() == 1 else _of_one_set(run, run_set.pk)
+    return run_metrics(run) if run.sets.count() == 1 else _of_one_set(run, run_set_id)
 
 
 @by_revision

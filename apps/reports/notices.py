@@ -3,13 +3,12 @@
 from apps.core.text import counted
 from apps.judging.judges.values import JudgeSettings
 from apps.reports.metrics import RunMetrics
+from apps.runs.augmenting import variant_notices
 from apps.runs.models import Run
 
 
 def notices(run: Run) -> list[str]:
     said = [_judge_notice(judge) for judge in run.judges]
-    if len(names := dict.fromkeys(judge.name for judge in run.judges)) > 1:
-        said.append(f"More than one judge took part: {', then '.join(names)}.")
     if run.source == Run.Source.REPLAY:
         said.append(f"This is a replay of the conversations of run {run.spec.replay}. The agent was not called.")
     if run.source == Run.Source.STORED:
@@ -17,12 +16,20 @@ def notices(run: Run) -> list[str]:
     for version in run.rubrics.order_by("pk"):
         if version.origin:
             said.append(f"The rubric “{version.content.name}” came from the file {version.origin}.")
+        elif version.decided_by.endswith("(self-approved)"):
+            said.append(f"The rubric “{version}” was approved by {version.decided_by}.")
     if run.trial:
         said.insert(0, "This is a trial: its rubric was not approved, so it cannot meet the gate.")
-    return list(dict.fromkeys(filter(None, said)))
+    return list(dict.fromkeys(filter(None, [*said, *variant_notices(run)])))
+
+
+def judge_names(run: Run) -> str:
+    return ", then ".join(dict.fromkeys(judge.name for judge in run.judges))
 
 
 def _judge_notice(judge: JudgeSettings) -> str:
+    if judge.outside:
+        return f"Some scores were sent in by an outside judge, “{judge.outside}”, which did not sit the exam."
     if not judge.model:
         return "The built-in judge judged. It uses no model, and decides only where the text makes it sure."
     return f"The judge “{judge.name}” was trusted without the exam." if judge.trusted else ""

@@ -9,7 +9,7 @@ from apps.core.bulk import batches
 from apps.core.values import Value
 from apps.judging.verdict import Verdict
 from apps.reports.result_lists import title_of
-from apps.runs.models import Result
+from apps.runs.models import Result, Run
 from apps.runs.models.results import ResultQuerySet
 
 Status = Literal["Failed", "Flaky", "Incomplete", "Success"]
@@ -67,3 +67,8 @@ def described(rows: Iterable[Mapping[str, Any]]) -> Iterator[Repeats]:
                 status=STATUSES[row["rank"]],
                 **{name: row[name] for name in ("run_set", "variant", "first", "passed", "total")},
             )
+
+
+def all_repeats(run: Run, limit: int | None = None) -> Iterator[Repeats]:
+    """Nothing, for a run without repeats."""
+    return described(tally_repeats(run.results.all())[:limit] if run.spec.repeats > 1 else [])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from typing import Any, Literal
+from urllib.parse import urlencode
 
 from django.db.models import F, Q, TextField
 from django.db.models import Value as Text
@@ -44,6 +45,10 @@ class ResultFilter(Value):
     cause: str = ""
     only: Mark | None = None
     search: str = Field("", max_length=500)
+
+    @property
+    def query(self) -> str:
+        return urlencode(self.model_dump(exclude_defaults=True))
 
     def select(self, run: Run) -> ResultQuerySet:
         results = run.results.filter(is_latest=self.only != "earlier", excluded=self.only == "rejected")

@@ -102,6 +102,16 @@ class ResultReport(Value):
     def overridden(self) -> bool:
         return self.verdict != self.unreviewed_verdict
 
+    @property
+    def remarks(self) -> list[str]:
+        said = {
+            "Passed only on a rerun": self.passed_on_rerun,
+            "Overridden in review": self.overridden,
+            "Flaky": self.flaky,
+            "Borderline": self.borderline,
+        }
+        return [words for words, applies in said.items() if applies]
+
 
 def verdict_key(verdict: int | None) -> VerdictKey:
     return Verdict(verdict).key if verdict else "not_run"  # type: ignore[return-value]

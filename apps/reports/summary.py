@@ -7,8 +7,8 @@ from apps.judging.verdict import Verdict
 from apps.reports.action_required import Action, action_required
 from apps.reports.gate import gate_misses
 from apps.reports.metrics import Interval, Latency, SetMetrics, Spend, run_metrics
-from apps.reports.notices import notices, qualifiers
-from apps.reports.repeats import Repeats, described, tally_repeats
+from apps.reports.notices import judge_names, notices, qualifiers
+from apps.reports.repeats import Repeats, all_repeats
 from apps.reports.result_lists import ResultFilter, listed
 from apps.reports.result_report import VerdictKey, verdict_key
 from apps.runs.counts import Counts
@@ -90,7 +90,7 @@ def summarise(run: Run) -> RunSummary:
     measured = ["flaky", "interval", "passed_on_rerun", "overridden", "rejected", "latency", "agent", "judge", "sets"]
     return RunSummary(
         run=run.pk,
-        judge_name=run.judge.name,
+        judge_name=judge_names(run),
         total=metrics.counts.total,
         pass_rate=metrics.counts.pass_rate,
         gate_met=not misses,
@@ -99,7 +99,7 @@ def summarise(run: Run) -> RunSummary:
         notices=notices(run),
         action_required=action_required(run),
         first_failures=_first_failures(run),
-        repeats=_unsteady(run) if run.spec.repeats > 1 else [],
+        repeats=[each for each in all_repeats(run, FIRST) if each.status != "Success"],
         **metrics.counts.model_dump(),
         **{name: getattr(run, name) for name in of_run},
         **{name: getattr(metrics, name) for name in measured},
@@ -121,7 +121,3 @@ def _first_failures(run: Run) -> list[Failure]:
         )
         for each in listed(list(first.values())[:FIRST])
     ]
-
-
-def _unsteady(run: Run) -> list[Repeats]:
-    return [each for each in described(tally_repeats(run.results.all())[:FIRST]) if each.status != "Success"]

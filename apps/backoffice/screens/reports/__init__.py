@@ -1,0 +1,1 @@
+from apps.backoffice.screens.reports import folder, results, run  # noqa: F401

@@ -1,0 +1,137 @@
+"""A run's page: its progress while it goes, and then its report."""
+
+from typing import Any
+
+from django.http import FileResponse, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect
+from django.template.response import TemplateResponse
+from django.urls import reverse
+
+from apps.accounts.roles import Ability
+from apps.backoffice.pages import Button, operation, page, render
+from apps.backoffice.screens.runs.controls import run_buttons, run_crumbs
+from apps.backoffice.site import Request
+from apps.core.models import Job
+from apps.judging.verdict import Verdict
+from apps.reports.action_required import action_required
+from apps.reports.artifacts.downloads import request_zip
+from apps.reports.comparison import previous_run
+from apps.reports.gate import gate_misses
+from apps.reports.metrics import run_metrics
+from apps.reports.notices import judge_names, notices, qualifiers
+from apps.reports.repeats import all_repeats
+from apps.reports.result_lists import ResultFilter, listed
+from apps.reports.result_report import result_report
+from apps.reports.upkeep import SMALL
+from apps.runs.models import Result, Run
+
+FIRST_RESULTS = 15
+IN_HEADER = 2
+STAGES = ["Loading", "Answering", "Judging"]
+
+
+def linking(run: Run) -> dict[str, Any]:
+    """What the parts that are shared with report.html need in order to link."""
+    results = reverse("admin:run_results", args=[run.pk])
+    return {"run": run, "results_url": results, "compare_url": reverse("admin:compare")}
+
+
+def is_slow(request: Request, run: Run) -> bool:
+    """A large run's figures may take a moment, so the page shows first and asks for them."""
+    return run.counts.total > SMALL and "HX-Request" not in request.headers
+
+
+@page("runs/<int:pk>/", "run", Ability.SEE_RUNS)
+def run_page(request: Request, pk: int) -> HttpResponse:
+    run = get_object_or_404(Run.objects.select_related("folder", "job"), pk=pk)
+    later = not run.is_active and is_slow(request, run)
+    context = _progress(run) if run.is_active else linking(run) if later else _report(run)
+    if "HX-Request" in request.headers and not run.is_active:
+        return TemplateResponse(request, "backoffice/reports/run_report.html", context)
+    controls = run_buttons(request, run)
+    return render(
+        request,
+        "backoffice/reports/run.html",
+        str(run),
+        crumbs=run_crumbs(run)[:1],
+        shown=[*controls[:IN_HEADER], *download_button(run)],
+        more=controls[IN_HEADER:],
+        before=None if run.is_active else previous_run(run),
+        can={ability.value: request.user.can(ability) for ability in (Ability.REVIEW, Ability.GOLDENIZE)},
+        judges=judge_names(run),
+        later=later,
+        **context,
+    )
+
+
+def download_button(run: Run) -> list[Button]:
+    url = reverse("admin:run_download", args=[run.pk])
+    is_over = run.planned and not run.is_active
+    button = Button("Download artifacts", url, "download", post=True, primary=run.status == Run.Status.SUCCESS)
+    return [button] if is_over else []
+
+
+def _report(run: Run) -> dict[str, Any]:
+    if not run.planned:
+        return linking(run)
+    metrics, misses = run_metrics(run), gate_misses(run)
+    return (
+        linking(run)
+        | {
+            "metrics": metrics,
+            "gate_met": not misses,
+            "gate_misses": misses if run.status == Run.Status.SUCCESS else [],  # else the status has said it
+            "actions": action_required(run),
+            "qualifiers": qualifiers(metrics),
+            "notices": notices(run),
+            "repeats": list(all_repeats(run, FIRST_RESULTS)),
+            "results": listed(ResultFilter().select(run).values_list("pk", flat=True)[:FIRST_RESULTS]),
+            "single": (result := _only_result(run)) and result_report(result),
+        }
+    )
+
+
+def _only_result(run: Run) -> Result | None:
+    return run.results.in_totals().first() if run.counts.total == 1 else None
+
+
+def _progress(run: Run) -> dict[str, Any]:
+    """From the run's own counts and an index, so that it stays quick however much is being written."""
+    total, result = run.remaining_at_start or run.remaining, _only_result(run)
+    failures = ResultFilter().select(run).filter(verdict__lte=Verdict.ERROR).values_list("pk", flat=True)
+    context = linking(run) | {
+        "done": max(total - run.remaining, 0) if run.status == Run.Status.STARTED else 0,
+        "total": total if run.status == Run.Status.STARTED else run.remaining,
+        "notices": notices(run),
+        "results": [] if result else listed(failures[:FIRST_RESULTS]),
+    }
+    if result or (not run.planned and len(run.spec.questions) == run.spec.repeats == 1):
+        stage = 0 if not result or not run.ready else 1 if result.state == Result.State.PENDING else 2
+        context |= {"stages": STAGES, "stage": stage, "single": result and result_report(result)}
+    return context
+
+
+@page("runs/<int:pk>/progress/", "run_progress", Ability.SEE_RUNS)
+def progress(request: Request, pk: int) -> HttpResponse:
+    run = Run.objects.active().select_related("job").filter(pk=pk).first()
+    if not run:
+        return HttpResponse(headers={"HX-Refresh": "true"})
+    return TemplateResponse(request, "backoffice/reports/progress.html", _progress(run))
+
+
+@page("runs/<int:pk>/metrics/", "run_metrics", Ability.SEE_RUNS)
+def metrics(request: Request, pk: int) -> HttpResponse:
+    """For an expanded row of the list of runs."""
+    run = get_object_or_404(Run, pk=pk)
+    context = linking(run) | {"notices": notices(run)}
+    if run.planned and not (run.is_active and run.counts.total > SMALL):
+        context |= {"metrics": (figures := run_metrics(run)), "qualifiers": qualifiers(figures)}
+    return TemplateResponse(request, "backoffice/reports/metrics.html", context)
+
+
+@operation("runs/<int:pk>/download/", "run_download", Ability.SEE_RUNS)
+def download(request: Request, pk: int) -> HttpResponseBase:
+    found = request_zip(get_object_or_404(Run, pk=pk), request.user)
+    if not isinstance(found, Job):
+        return FileResponse(found.file, as_attachment=True, filename=found.name)
+    return redirect("admin:job_file" if found.status == Job.Status.DONE else "admin:job", found.pk)

@@ -1,0 +1,81 @@
+"""Handing out a run's ZIP: a small one at once, a large one through a job, and never a stale one."""
+
+import tempfile
+import uuid
+from dataclasses import dataclass
+from typing import IO
+
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.utils.text import slugify
+
+from apps.accounts.models import User
+from apps.core import jobs
+from apps.core.errors import InputError
+from apps.core.models import Job
+from apps.core.progress import Progress, silent
+from apps.core.values import digest
+from apps.reports.artifacts import write_to
+from apps.reports.comparison import previous_run
+from apps.runs.models import Run
+from apps.runs.starting import find
+
+AT_ONCE = 500
+TRIES = 3
+
+
+@dataclass
+class Download:
+    """An open file, which the caller closes."""
+
+    name: str
+    file: IO[bytes]
+
+
+def request_zip(run: Run, user: User | None) -> Download | Job:
+    """A job that is done has the file. Everyone who asks for the same state of a run shares one job."""
+    _require_ended(run)
+    if run.counts.total <= AT_ONCE:
+        return _built(run.pk, silent)[0]
+    forget_stale_zips()
+    return jobs.start(build_zip, f"Artifacts of {run}", user, key=_key(run), run_id=run.pk)
+
+
+def build_zip(progress: Progress, run_id: int) -> jobs.Finished:
+    download, key = _built(run_id, progress)
+    with download.file as file:
+        stored = default_storage.save(f"artifacts/{uuid.uuid4().hex}/{download.name}", File(file))
+    return jobs.Finished("The artifacts are ready.", file=stored, data={"key": key})
+
+
+def forget_stale_zips() -> None:
+    """Those of runs that have since changed or been deleted."""
+    built = list(Job.objects.filter(task=f"{__name__}.{build_zip.__name__}", status=Job.Status.DONE))
+    runs = Run.objects.in_bulk({job.arguments["run_id"] for job in built})
+    current = {_key(run) for run in runs.values()}
+    jobs.forget(Job.objects.filter(pk__in=[job.pk for job in built if job.data["key"] not in current]))
+
+
+def _built(run_id: int, progress: Progress) -> tuple[Download, str]:
+    """A review given meanwhile would set the totals against the rows, so then it starts over."""
+    for _ in range(TRIES):
+        run = find(Run, run_id)
+        _require_ended(run)
+        key, file = _key(run), tempfile.TemporaryFile()  # noqa: SIM115
+        write_to(file, run, "zip", progress)
+        if key == _key(find(Run, run_id)):
+            file.seek(0)
+            return Download(f"run-{run.pk}-{slugify(run.label)[:60] or 'artifacts'}.zip", file), key
+        file.close()
+    raise InputError("The run kept changing while its artifacts were written. Ask again once the reviews are in.")
+
+
+def _require_ended(run: Run) -> None:
+    if run.is_active:
+        raise InputError(f"{run} is still going. Download its artifacts once it has ended.")
+
+
+def _key(run: Run) -> str:
+    """The reports also say how the run compares with its baseline or the run before."""
+    others = [previous_run(run), Run.objects.filter(pk=run.spec.gate.baseline).first()]
+    return digest("zip", [(each.pk, each.revision) for each in (run, *others) if each])

@@ -1,0 +1,64 @@
+"""A summary to paste into a merge request."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+from apps.core.progress import Progress
+from apps.core.text import clip, counted
+from apps.reports import wording
+from apps.reports.action_required import NOTHING_TO_DO
+from apps.reports.summary import RunSummary, summarise
+from apps.runs.models import Run
+
+MAX_SETS = 50  # a comment on a merge request has a size limit
+MARKUP = re.compile(r"[\\`*_\[\]<>|~&#$!]")
+
+
+def write_markdown(file: IO[bytes], run: Run, progress: Progress) -> None:
+    file.write(markdown(summarise(run)).encode())
+
+
+def markdown(summary: RunSummary) -> str:
+    return "\n\n".join(filter(None, _blocks(summary))) + "\n"
+
+
+def _blocks(summary: RunSummary) -> Iterator[str]:
+    rate = summary.counts.rate_text
+    yield f"## Run {summary.run}: {plain(summary.label)}"
+    sign = "✅" if summary.gate_met else "❌"
+    yield " ".join([sign, f"**{wording.gate_line(summary)}**", *map(plain, summary.gate_misses)])
+    yield summary.message and f"**{summary.status.capitalize()}:** {plain(summary.message)}"
+    yield (f"**Pass rate {rate}** · " if rate else "") + wording.rate_line(summary)
+    yield _bullets(plain(notice) for notice in summary.notices)
+    yield "### Action required"
+    yield _bullets(f"**{each.heading}:** {plain(each.text)}" for each in summary.action_required) or NOTHING_TO_DO
+    yield "### Results"
+    header, *rows = wording.set_table(summary)
+    if len(summary.sets) > MAX_SETS:
+        rows[MAX_SETS:-1] = [[counted(len(summary.sets) - MAX_SETS, "more set"), *[""] * (len(header) - 1)]]
+    yield _table(header, rows, "---:")
+    yield _bullets(f"{name}: {plain(text)}" for name, text in wording.facts(summary))
+    if summary.repeats:
+        yield "### Repeats that did not all pass"
+        yield _table(
+            ["Question", "Status", "Repeats"], ([each.title, each.status, each.text] for each in summary.repeats)
+        )
+    if failures := summary.first_failures:
+        yield "### First failures"
+        reasons = ([each.title, each.answer, f"{each.cause}. {each.detail}"] for each in failures)
+        yield _table(["Question", "Answer", "Reason"], reasons)
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def _table(header: list[str], rows: Iterable[list[str]], align: str = "---") -> str:
+    lines = [header, ["---", *[align] * (len(header) - 1)], *([plain(clip(cell, 300)) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def plain(text: str) -> str:
+    """On one line, with no markup. An invisible joiner keeps an @ from notifying anyone."""
+    return MARKUP.sub(r"\\\g<0>", " ".join(text.split())).replace("@", "@\u2060")

@@ -1,0 +1,65 @@
+"""An output folder, consolidated: where each agent stands on each test set, by its latest conclusive run."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from apps.reports.action_required import Action, action_required, action_required_in_set
+from apps.reports.metrics import RunMetrics, SetMetrics, Spend, run_metrics
+from apps.reports.notices import notices, qualifiers
+from apps.runs.counts import Counts
+from apps.runs.models import OutputFolder, Run, RunSet
+
+
+@dataclass
+class CurrentRun:
+    """A run, with those of its test sets that no later run of its agent has covered."""
+
+    run: Run
+    sets: list[SetMetrics]
+    actions: list[Action]
+    notes: list[str]
+
+
+@dataclass
+class FolderReport:
+    current: list[CurrentRun]
+    counts: Counts
+    agent: Spend
+    judge: Spend
+
+
+def folder_report(folder: OutputFolder) -> FolderReport:
+    latest = _latest_sets(folder)
+    runs = Run.objects.filter(pk__in=latest).order_by("-pk")
+    current = [_current(run, run_metrics(run), latest[run.pk]) for run in runs]
+    sets = [each for standing in current for each in standing.sets]
+    return FolderReport(
+        current=current,
+        counts=Counts(**{name: sum(getattr(each.counts, name) for each in sets) for name in Counts.model_fields}),
+        agent=Spend.total(each.agent for each in sets),
+        judge=Spend.total(each.judge for each in sets),
+    )
+
+
+def _latest_sets(folder: OutputFolder) -> dict[int, set[int]]:
+    """By run. Each test counts once, however often it was run."""
+    sets = RunSet.objects.filter(run__in=Run.objects.conclusive().filter(folder=folder)).order_by("run")
+    rows = sets.values_list("run__agent_name", "test_set_id", "name", "run", "pk")
+    latest = {(agent, test_set or name): (run, pk) for agent, test_set, name, run, pk in rows}
+    by_run = defaultdict(set)
+    for run, pk in latest.values():
+        by_run[run].add(pk)
+    return by_run
+
+
+def _current(run: Run, metrics: RunMetrics, set_ids: set[int]) -> CurrentRun:
+    sets = [each for each in metrics.sets if each.id in set_ids]
+    if len(sets) == len(metrics.sets):
+        actions = action_required(run)
+    else:
+        actions = [
+            action.but(text=f"{action.text} ({each.name})")
+            for each in sets
+            for action in action_required_in_set(run, each.id)
+        ]
+    return CurrentRun(run, sets, actions, [*qualifiers(metrics), *notices(run)])

@@ -1,0 +1,58 @@
+"""What the admin's reports and report.html share: `{% load reports %}`.
+
+A page that can link to results has `results_url` in its context. report.html has `links` to its own sections.
+"""
+
+from typing import Any
+
+from django import template
+from django.utils.html import format_html
+
+from apps.core.text import clip
+from apps.reports import charts, wording
+from apps.reports.action_required import NOTHING_TO_DO, Action
+from apps.reports.result_lists import ResultFilter
+
+REPEATS_TONES = {"Failed": "red", "Flaky": "orange", "Incomplete": "grey", "Success": "green"}
+TONE_TEXTS = {"red": "Failed", "yellow": "Borderline", "green": "Passed", "grey": "Not assessed"}
+
+register = template.Library()
+register.filter("segments", charts.segments)
+register.filter("columns", charts.columns)
+register.filter("cut_to", clip)
+for words in ("interval_text", "score_text", "spend_text", "verdict_text"):
+    register.filter(words, getattr(wording, words))
+register.filter("verdict_tone", lambda verdict: charts.VERDICT_TONES[verdict])
+register.filter("repeats_tone", lambda status: REPEATS_TONES[status])
+register.filter("tone_text", lambda tone: TONE_TEXTS[tone])
+register.simple_tag(lambda: NOTHING_TO_DO, name="nothing_to_do")
+
+
+@register.simple_tag(takes_context=True)
+def results_href(context: template.Context, **chosen: Any) -> str:
+    within = ResultFilter(set=context["run_set"].pk) if context.get("run_set") else ResultFilter()
+    return _href(context, within.but(**chosen))
+
+
+@register.simple_tag(takes_context=True)
+def action_href(context: template.Context, action: Action) -> str:
+    if "links" in context:
+        return "#repeats" if action.kind == "flaky" else context["links"].get(action.first, "")
+    if action.results:
+        return _href(context, action.results)
+    return f"{context['compare_url']}?before={action.since}&after={context['run'].pk}"
+
+
+@register.simple_tag(takes_context=True)
+def section_href(context: template.Context, result_id: int) -> str:
+    return context.get("links", {}).get(result_id, "")
+
+
+@register.simple_block_tag
+def link(content: str, href: str) -> str:
+    """Plain content where there is nothing to link to."""
+    return format_html('<a class="report-link" href="{}">{}</a>', href, content) if href else content
+
+
+def _href(context: template.Context, chosen: ResultFilter) -> str:
+    return f"{context['results_url']}?{chosen.query}" if context.get("results_url") else ""
