@@ -34,9 +34,12 @@ def write_backup(path: Path, progress: Progress = silent, *, files: bool = True)
             archive.write(database, DATABASE)
             for name in _stored_files() if files else []:
                 # One that vanishes meanwhile was being deleted.
-                with contextlib.suppress(FileNotFoundError), default_storage.open(name) as stored:
-                    with archive.open(FILES + name, "w", force_zip64=True) as member:
-                        shutil.copyfileobj(stored, member)
+                with (
+                    contextlib.suppress(FileNotFoundError),
+                    default_storage.open(name) as stored,
+                    archive.open(FILES + name, "w", force_zip64=True) as member,
+                ):
+                    shutil.copyfileobj(stored, member)
         draft.chmod(0o600)
         draft.replace(path)
 

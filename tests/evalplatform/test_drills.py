@@ -3,7 +3,9 @@
 To save time these tests cut dead workers' leases short. With FULL_DRILLS=1 they wait for them to run out.
 """
 
+import contextlib
 import os
+import resource
 import signal
 import threading
 import time
@@ -12,7 +14,7 @@ from datetime import timedelta
 
 import httpx
 import pytest
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models.functions import Now
 
 from apps.core.installation import require_same_key
@@ -150,6 +152,30 @@ def test_resume_takes_over_a_run_command_that_was_killed_or_interrupted(installa
     drill.go_on()
     assert installation("resume", "--json").json["passed"] == 270
     drill.check()
+
+
+def test_a_run_outlasts_a_database_that_takes_no_writes_for_a_while(installation, drill):
+    running = installation.start("run", "--set", drill.test_set.name, "--agent", drill.agent.name)
+    drill.halfway()
+    with full_disk(running.pid) if connection.vendor == "sqlite" else dropped_connections():
+        drill.open.set()
+        wait_until(lambda: "will be tried again" in running.stderr.readline())
+    drill.check()
+    assert len(drill.server.requests) == QUESTIONS
+
+
+@contextlib.contextmanager
+def full_disk(pid):
+    usual = resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    yield
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, usual)
+
+
+def dropped_connections():
+    with connection.cursor() as cursor:
+        others = "datname = current_database() AND pid <> pg_backend_pid()"
+        cursor.execute(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
+    return contextlib.nullcontext()
 
 
 def test_a_worker_with_another_secret_key_refuses_to_start(installation):

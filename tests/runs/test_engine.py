@@ -190,6 +190,21 @@ def test_a_revoked_run_stops_and_can_be_resumed(serve):
     assert run_here(resume(run, None, local=True)).counts == Counts(passed=54, failed=6)
 
 
+def test_a_run_revoked_as_its_last_answers_arrive_keeps_them_and_ends_once(serve):
+    def revoking(request):
+        revoke(Run.objects.get(), None)
+        connection.close()
+        return order_reply(request)
+
+    server = serve(revoking)
+    run = run_now(make_set(*orders(1)), make_agent(server))
+    assert run.status == Run.Status.REVOKED
+    server.reply = order_reply
+    assert (run_here(resume(run, None, local=True)).counts, Judgement.objects.count()) == (Counts(passed=1), 1)
+    with pytest.raises(InputError, match="already ended"):
+        revoke(run, None)
+
+
 def test_a_spending_cap_stops_the_run_until_it_is_raised(serve):
     agent = make_agent(serve(Busy()), input_price=10_000, output_price=0)
     run = run_now(make_set(*orders(60)), agent, spending_cap=5, concurrency=2)
