@@ -1,0 +1,130 @@
+"""The review queue, and giving and revoking reviews there and on a result's page."""
+
+from collections.abc import Iterator
+from decimal import Decimal, InvalidOperation
+from itertools import zip_longest
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404
+from django.template.response import TemplateResponse
+from django.urls import reverse
+
+from apps.accounts.roles import Ability
+from apps.backoffice.pages import Button, go_back, go_to, operation, page, render
+from apps.backoffice.screens.results.keeping import result_or_404
+from apps.backoffice.site import Menu, Request
+from apps.backoffice.templatetags.reviewing import score_inputs
+from apps.core.errors import InputError
+from apps.core.text import clip
+from apps.judging.scoring import GivenScore
+from apps.reports.result_report import result_report
+from apps.reports.review_queue import Queue, queue
+from apps.reports.review_reasons import Reason, sample_of
+from apps.runs import reviews
+from apps.runs.models import Result, Review, Run
+
+UP_NEXT = 5
+
+
+def _number(request: Request, name: str) -> int:
+    text = request.GET.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 19 else 0
+
+
+@page("review/", "review", Ability.REVIEW, Menu("Review", "fact_check", 40))
+def review_queue(request: Request) -> HttpResponse:
+    run = get_object_or_404(Run, pk=_number(request, "run")) if request.GET.get("run") else None
+    whole, reason = queue(run), Reason.__members__.get(request.GET.get("why", "").upper())
+    shown = whole.only(reason) if reason else whole
+    buttons = [
+        Button("The judge's exam", reverse("admin:judge_exam"), "school"),
+        Button("Calibration", reverse("admin:calibration"), "balance"),
+    ]
+    return render(
+        request,
+        "backoffice/review/queue.html",
+        f"Review of run {run.pk}" if run else "Review",
+        crumbs=[("Review", reverse("admin:review"))] if run else [],
+        buttons=buttons,
+        total=len(whole),
+        reason=reason,
+        reasons=[(each, number) for each in Reason if (number := len(whole.only(each))) or each is reason],
+        done=Review.objects.filter(pk=_number(request, "done"), revoked=False)
+        .select_related("result__version")
+        .first(),
+        **_current(shown, _number(request, "at")) if shown else {},
+    )
+
+
+def _current(shown: Queue, at: int) -> dict[str, Any]:
+    """Past the end it starts again, with whatever was skipped."""
+    at = at if at < len(shown) else 0
+    item, *following = shown.items(at, UP_NEXT + 1)
+    result = result_or_404(item.result)
+    titles = dict(Result.objects.filter(pk__in=[each.result for each in following]).values_list("pk", "version__title"))
+    report = result_report(result)
+    return {
+        "result": result,
+        "run": result.run,
+        "report": report,
+        "turns": list(zip_longest(report.turns, result.version.content.script.turns)),
+        "can": {"review": True},
+        "at": at,
+        "size": len(shown),
+        "why": list(item.reasons),
+        "agent_changed": Reason.SAMPLE in item.reasons and sample_of(result.run).agent_changed,
+        "up_next": [(place, titles.get(each.result), each.reasons) for place, each in enumerate(following, at + 1)],
+    }
+
+
+@operation("results/<int:pk>/review/", "result_review", Ability.REVIEW)
+def give(request: Request, pk: int) -> HttpResponse:
+    result = result_or_404(pk)
+    try:
+        given = _review(request, result)
+    except InputError as error:
+        if "HX-Request" not in request.headers:
+            raise
+        return TemplateResponse(request, "backoffice/review/refusal.html", {"error": error})
+    if "queue" not in request.POST:
+        return go_to(request, reverse("admin:result", args=[pk]))
+    place = QueryDict(request.POST["queue"], mutable=True)
+    place["done"] = str(given.pk)
+    return go_to(request, f"{reverse('admin:review')}?{place.urlencode()}")
+
+
+def _review(request: Request, result: Result) -> Review:
+    choice, reason, earlier = (
+        request.POST.get("choice", ""),
+        request.POST.get("reason", ""),
+        reviews.current_review(result),
+    )
+    if request.POST.get("seen") != f"{result.verdict}-{earlier.pk if earlier else ''}":
+        raise InputError("This result was reviewed or judged again after you opened it. Reload the page to see how.")
+    if choice == "confirm":
+        return reviews.confirm(result, request.user, reason)
+    scores = list(_changed_scores(request, result)) if choice == "scores" else []
+    passed = {"pass": True, "fail": False}.get(choice)
+    return reviews.review(result, request.user, passed=passed, scores=scores, reason=reason)
+
+
+def _changed_scores(request: Request, result: Result) -> Iterator[GivenScore]:
+    for each in score_inputs(result_report(result)):
+        if not (typed := request.POST.get(each.name, "").strip()):
+            continue
+        try:
+            score = GivenScore(part=each.part, criterion=each.score.criterion, value=Decimal(typed))
+        except (InvalidOperation, ValueError):
+            raise InputError(f"“{clip(typed, 20)}” is not a score. Type a number.") from None
+        if float(score.value) != each.score.judges_value:
+            yield score
+
+
+@operation("reviews/<int:pk>/revoke/", "review_revoke", Ability.REVIEW)
+def revoke(request: Request, pk: int) -> HttpResponse:
+    review = get_object_or_404(Review, pk=pk)
+    reviews.revoke(review, request.user)
+    messages.success(request, f"The review of result {review.result_id} is revoked.")
+    return go_back(request)

@@ -1,0 +1,3 @@
+from apps.backoffice.screens.rubrics import deciding, editing, reading
+
+__all__ = ["deciding", "editing", "reading"]

@@ -1,0 +1,36 @@
+"""Pieces of the rubric screens: `{% load rubrics %}`."""
+
+from django import template
+from django.utils.safestring import SafeString
+
+from apps.backoffice.templatetags.ui import badge
+from apps.judging.models import RubricVersion
+from apps.judging.rubric_changes import Change, Effect, needs_of, plain
+
+register = template.Library()
+register.filter("needs", needs_of)
+register.filter("plain", plain)
+
+Status = RubricVersion.Status
+STATUSES: dict[str, tuple[str, str]] = {
+    Status.DRAFT: ("grey", "edit"),
+    Status.IN_REVIEW: ("blue", "hourglass_top"),
+    Status.SENT_BACK: ("orange", "undo"),
+    Status.APPROVED: ("green", "verified"),
+}
+EFFECTS = {
+    Effect.RELAXED: ("red", "arrow_downward"),
+    Effect.MAY_RELAX: ("yellow", "warning"),
+    Effect.STRICTER: ("green", "arrow_upward"),
+    Effect.NEUTRAL: ("grey", "remove"),
+}
+
+
+@register.simple_tag
+def version_badge(version: RubricVersion) -> SafeString:
+    return badge(version.get_status_display(), *STATUSES.get(version.status, ("grey", "history")))
+
+
+@register.simple_tag
+def effect_badge(change: Change) -> SafeString:
+    return badge(change.effect.value, *EFFECTS[change.effect])
