@@ -2,10 +2,14 @@
 
 import sys
 from argparse import ArgumentParser
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from apps.core.errors import InputError
+from apps.core.progress import Progress
+from apps.reports.artifacts import write_artifact
 from apps.reports.summary import RunSummary, summarise
 from apps.runs.engine.local import run_here
 from apps.runs.models import Run
@@ -14,15 +18,30 @@ from evalplatform.command import console, progress_bar
 from evalplatform.signals import stop_signal
 from evalplatform.terminal import show_run
 
+if TYPE_CHECKING:
+    from evalplatform.remote_runs import RemoteRun
+
 ARTIFACTS = {"zip": "all artifacts", "junit": "a JUnit report", "markdown": "a Markdown summary"}
 
 
 class RunningCommand(command.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--server", metavar="URL", help="have this installation do the work, with the token in EVALPLATFORM_TOKEN"
+        )
         add = parser.add_argument_group("output").add_argument
         add("--json", action="store_true", help="print one object on standard output")
         for kind, what in ARTIFACTS.items():
             add(f"--{kind}", type=Path, metavar="PATH", help=f"write {what}")
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        # An empty --server, as from an unset variable, must be an error rather than a run on this machine.
+        self.is_remote = options["server"] is not None
+        return super().execute(*args, **options)
+
+    def prepare(self) -> None:
+        if not self.is_remote:
+            super().prepare()
 
     def artifact_paths(self, options: dict[str, Any]) -> dict[str, Path]:
         """Checked before the run, so that nothing is spent on a report that could not be written."""
@@ -41,13 +60,12 @@ class RunningCommand(command.Command):
     def finish(self, run: Run, paths: dict[str, Path], as_json: bool) -> None:
         with stop_signal() as stop, progress_bar("Getting ready") as progress:
             run = run_here(run, progress, stop.is_set)
-        for kind, path in paths.items():
-            from apps.reports.artifacts import write_artifact
-
-            with progress_bar(f"Writing {path}") as progress:
-                write_artifact(run, kind, path, progress)
-            console.print(f"Wrote {path}")
+        _write_all(paths, partial(write_artifact, run))
         self.conclude(summarise(run), as_json)
+
+    def finish_remotely(self, run: "RemoteRun", paths: dict[str, Path], as_json: bool) -> None:
+        _write_all(paths, run.write_artifact)
+        self.conclude(run.summary(), as_json)
 
     def conclude(self, summary: RunSummary, as_json: bool) -> None:
         show_run(summary)
@@ -55,3 +73,10 @@ class RunningCommand(command.Command):
             self.print_json(summary.model_dump(mode="json"))
         if not summary.gate_met:
             sys.exit(command.BAD_INPUT if summary.status == Run.Status.FAILURE else command.GATE_MISSED)
+
+
+def _write_all(paths: dict[str, Path], write: Callable[[str, Path, Progress], None]) -> None:
+    for kind, path in paths.items():
+        with progress_bar(f"Writing {path}") as progress:
+            write(kind, path, progress)
+        console.print(f"Wrote {path}")

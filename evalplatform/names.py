@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from apps.augmentation.models import AugmentationSettings
+from apps.connections.addresses import check_url
 from apps.connections.endpoints import AgentSettings, ModelSettings
 from apps.connections.models import Agent, LanguageModel
 from apps.core.errors import InputError
@@ -12,6 +13,7 @@ from apps.judging.judges.values import JudgeSettings
 from apps.judging.models import Rubric
 from apps.judging.rubrics import version_to_run
 from apps.runs.judges import choose_judge
+from apps.runs.models import OutputFolder, Run
 from apps.runs.spec import BUILTIN
 from apps.runs.starting import folder_named
 from apps.testsets.models import TestSet
@@ -22,11 +24,14 @@ KINDS: dict[str, Any] = {
     "language model": LanguageModel,
     "augmentation settings": AugmentationSettings,
     "rubric": Rubric,
+    "output folder": OutputFolder,
 }
 
 
 class Names:
     """Looks names up in this installation's database."""
+
+    takes_urls = True
 
     def ids(self, kind: str) -> dict[str, int]:
         return dict(KINDS[kind].objects.values_list("name", "pk"))
@@ -37,7 +42,8 @@ class Names:
         if name in known or len(alike) == 1:
             return known.get(name) or alike[0]
         choices = "Choose from: " + ", ".join(list(known)[:20]) if known else "None is saved yet"
-        url = ", or give a URL that starts with http:// or https://" if kind in ("agent", "language model") else ""
+        could_be_url = self.takes_urls and kind in ("agent", "language model")
+        url = ", or give a URL that starts with http:// or https://" if could_be_url else ""
         raise InputError(f"No {kind} is named “{name}”. {choices}{url}.")
 
     def all_sets(self) -> list[int]:
@@ -52,6 +58,15 @@ class Names:
 
             return version_from_file(Path(name)).pk
         return version_to_run(Rubric.objects.get(pk=self.id_of("rubric", name))).pk
+
+    def baseline_in(self, folder: str) -> int:
+        pk = self.ids("output folder").get(folder)
+        if run := pk and self.latest_conclusive(pk):
+            return run
+        raise InputError(f"No run in the folder “{folder}” can be a baseline. First make one, with --folder.")
+
+    def latest_conclusive(self, folder: int) -> int | None:
+        return Run.objects.conclusive().filter(folder=folder).values_list("pk", flat=True).last()
 
 
 def is_url(name: str) -> bool:
@@ -73,5 +88,5 @@ def judge_from(name: str | None, model: str, trust: bool = False) -> JudgeSettin
 
 def _endpoint(url: str, model: str, role: str) -> dict[str, Any]:
     variable = f"EVALPLATFORM_{role}_API_KEY"
-    validate_url(url)
+    check_url(url)
     return {"name": model or urlsplit(url).netloc, "url": url, "model": model, "key_variable": variable}

@@ -8,7 +8,7 @@ from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 
-from apps.accounts.roles import Ability
+from apps.accounts.job_rights import may_see, owns
 from apps.backoffice.pages import go_to, operation, page, render
 from apps.backoffice.site import Request
 from apps.core import jobs
@@ -17,14 +17,9 @@ from apps.core.models import Job
 from apps.core.text import clip
 
 
-def owns(request: Request, job: Job) -> bool:
-    return request.user.is_superuser or job.owner_id == request.user.pk
-
-
 def visible_job(request: Request, pk: int) -> Job:
-    """A job with a key is shared work: everyone who asks for the same thing is sent to it."""
     job = get_object_or_404(Job, pk=pk)
-    if not owns(request, job) and not (job.key and request.user.can(Ability.SEE_RUNS)):
+    if not may_see(request.user, job):
         raise PermissionDenied
     return job
 
@@ -36,7 +31,7 @@ def job_page(request: Request, pk: int) -> HttpResponse:
         if job.message:
             messages.success(request, clip(job.message, 500))
         return go_to(request, job.link)
-    can_cancel = owns(request, job)
+    can_cancel = owns(request.user, job)
     if "HX-Request" not in request.headers:
         return render(request, "backoffice/job.html", job.title, job=job, can_cancel=can_cancel)
     if job.is_over:
@@ -47,7 +42,7 @@ def job_page(request: Request, pk: int) -> HttpResponse:
 @operation("jobs/<int:pk>/cancel/", "job_cancel", None)
 def cancel(request: Request, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)
-    if not owns(request, job):
+    if not owns(request.user, job):
         raise PermissionDenied
     jobs.cancel(job)
     return redirect("admin:job", pk)

@@ -15,9 +15,12 @@ class JudgeSettings(Value):
     kind: str = "builtin"
     model: ModelSettings | None = None
     trusted: bool = False
+    outside: str = ""  # the name of another system's judge, which sends its scores and is never asked
 
     @property
     def name(self) -> str:
+        if self.outside:
+            return f"{self.outside} (outside judge)"
         return self.model.name if self.model else "Built-in judge"
 
 

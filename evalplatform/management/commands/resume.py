@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from pathlib import Path
 from typing import Any
 
 from apps.core.errors import InputError
@@ -6,7 +7,7 @@ from apps.runs.control import resume
 from apps.runs.models import Run
 from apps.runs.starting import find
 from evalplatform.finishing import RunningCommand
-from evalplatform.run_options import number
+from evalplatform.run_options import Options, number
 
 
 class Command(RunningCommand):
@@ -19,9 +20,21 @@ class Command(RunningCommand):
 
     def handle(self, **options: Any) -> None:
         paths = self.artifact_paths(options)
+        if self.is_remote:
+            return self.resume_remotely(options, paths)
         run = find(Run, options["run"]) if options["run"] else Run.objects.exclude(status=Run.Status.SUCCESS).last()
         if not run:
             raise InputError("There is no unfinished run to resume.")
         if run.status != Run.Status.SUCCESS:
             run = resume(run, None, local=True, spending_cap=options["spending_cap"])
-        self.finish(run, paths, options["json"])
+        return self.finish(run, paths, options["json"])
+
+    def resume_remotely(self, options: Options, paths: dict[str, Path]) -> None:
+        from evalplatform.remote import Server
+        from evalplatform.remote_runs import RemoteRun
+
+        if not options["run"]:
+            raise InputError("With --server, give the run's number: the latest unfinished one may be someone else's.")
+        run = RemoteRun(Server(options["server"]), options["run"])
+        run.resume(options["spending_cap"])
+        self.finish_remotely(run, paths, options["json"])

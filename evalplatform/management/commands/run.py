@@ -10,7 +10,7 @@ from evalplatform.command import console, progress_bar
 from evalplatform.file_options import add_file_options, choices_from
 from evalplatform.finishing import RunningCommand
 from evalplatform.names import Names, agent_at, judge_from
-from evalplatform.run_options import add_run_options, spec_from
+from evalplatform.run_options import Options, add_run_options, spec_from
 
 
 class Command(RunningCommand):
@@ -19,22 +19,43 @@ class Command(RunningCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="spreadsheets of questions")
         add_run_options(parser)
+        parser.add_argument("--baseline-folder", metavar="NAME", help="as --baseline, with that folder's latest run")
         add_file_options(parser)
         super().add_arguments(parser)
 
     def handle(self, **options: Any) -> None:
-        paths, spec = self.artifact_paths(options), spec_from(options, Names())
+        paths = self.artifact_paths(options)
+        if self.is_remote:
+            return self.run_remotely(options, paths)
+        spec = _spec(options, Names())
         unsaved = Unsaved(
             agent=agent_at(options["agent"], options["agent_model"]),
             judge=judge_from(options["judge"], options["judge_model"], options["trust_judge"]),
         )
-        if not (options["files"] or options["all"] or spec.test_sets or spec.replay):
-            raise InputError("Name a spreadsheet to run, or a stored test set with --set, or all of them with --all.")
         run = start_run(_with_files(spec, options), None, local=True, unsaved=unsaved)
-        self.finish(run, paths, options["json"])
+        return self.finish(run, paths, options["json"])
+
+    def run_remotely(self, options: Options, paths: dict[str, Path]) -> None:
+        from evalplatform.remote import Server
+        from evalplatform.remote_runs import RemoteNames, RemoteRun, refuse_local_flags
+
+        refuse_local_flags(options)
+        run = RemoteRun(Server(options["server"]))
+        run.run(_spec(options, RemoteNames(run.server)), options["files"], choices_from(options))
+        self.finish_remotely(run, paths, options["json"])
 
 
-def _with_files(spec: RunSpec, options: dict[str, Any]) -> RunSpec:
+def _spec(options: Options, names: Names) -> RunSpec:
+    if not (options["files"] or options["all"] or options["sets"] or options["replay"]):
+        raise InputError("Name a spreadsheet to run, or a stored test set with --set, or all of them with --all.")
+    if options["baseline_folder"] is not None:
+        if options["baseline"]:
+            raise InputError("Give --baseline or --baseline-folder, not both.")
+        options = options | {"baseline": names.baseline_in(options["baseline_folder"])}
+    return spec_from(options, names)
+
+
+def _with_files(spec: RunSpec, options: Options) -> RunSpec:
     if not options["files"]:
         return spec
     with progress_bar("Reading") as progress:

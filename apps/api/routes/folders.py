@@ -1,0 +1,35 @@
+from datetime import datetime
+
+from ninja import Query, Schema
+from pydantic import Field
+
+from apps.accounts.roles import Ability
+from apps.api.paging import Page, Paging, page_of
+from apps.api.routing import Call, Routes
+from apps.api.wire import Body
+from apps.core.values import Value
+from apps.runs.models import OutputFolder
+from apps.runs.starting import folder_named
+
+route = Routes(tags=["Output folders"])
+
+
+class FolderName(Value):
+    name: str = Field(pattern=r"\S", max_length=200)
+
+
+class Folder(Schema):
+    id: int
+    name: str
+    created: datetime
+
+
+@route("GET /folders", Ability.SEE_RUNS)
+def list_folders(request: Call, paging: Query[Paging]) -> Page[Folder]:
+    return page_of(OutputFolder.objects.all(), paging)
+
+
+@route("POST /folders", Ability.RUN)
+def find_or_add_folder(request: Call, given: Body[FolderName]) -> Folder:
+    """The folder of this name, which is made if there is none."""
+    return Folder.from_orm(folder_named(given.name))

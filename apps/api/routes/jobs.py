@@ -1,0 +1,91 @@
+from pathlib import PurePath
+
+from django.http import FileResponse, Http404
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+from pydantic import Field
+
+from apps.accounts.job_rights import may_see, owns
+from apps.api.routing import Call, Routes, forbidden
+from apps.api.wire import one_of
+from apps.core import jobs
+from apps.core.models import Job
+from apps.core.values import Value
+from apps.transfer.preview import Preview
+
+route = Routes(tags=["Jobs"])
+
+
+class ImportedSet(Value):
+    id: int
+    name: str
+    revision: str
+
+
+class ImportReport(Value):
+    test_sets: list[ImportedSet]
+    counts: dict[str, int]
+    notes: list[str] = Field(description="What else happened, such as rows that were skipped.")
+
+
+class JobState(Value):
+    """Long work. Ask again until its status is done, failed or cancelled."""
+
+    id: int
+    title: str
+    status: str = Field(json_schema_extra=one_of(Job.Status))
+    done: int
+    total: int
+    message: str = Field(description="What it is doing, what it did, or why it failed.")
+    file: str | None = Field(description="The address of the file that it made.")
+    imported: ImportReport | None = Field(description="For an upload.")
+    preview: Preview | None = Field(description="For an upload's dry run.")
+
+
+def state_of(job: Job) -> JobState:
+    return JobState(
+        **{name: getattr(job, name) for name in ("id", "title", "status", "done", "total", "message")},
+        file=reverse("api:download_job_file", args=[job.pk]) if job.file else None,
+        imported=job.data.get("imported"),
+        preview=job.data.get("dry_run"),
+    )
+
+
+def begun(job: Job, is_small: bool) -> JobState:
+    """Small work is done while the caller waits."""
+    if is_small:
+        jobs.do_job(job.pk)
+        job.refresh_from_db()
+    return state_of(job)
+
+
+def _visible(request: Call, pk: int) -> Job:
+    job = get_object_or_404(Job, pk=pk)
+    if not may_see(request.auth, job):
+        raise forbidden(request.auth)
+    return job
+
+
+@route("GET /jobs/{int:id}", None)
+def get_job(request: Call, id: int) -> JobState:
+    return state_of(_visible(request, id))
+
+
+@route("POST /jobs/{int:id}/cancel", None)
+def cancel_job(request: Call, id: int) -> JobState:
+    job = get_object_or_404(Job, pk=id)
+    if not owns(request.auth, job):
+        raise forbidden(request.auth)
+    jobs.cancel(job)
+    return get_job(request, id)
+
+
+@route("GET /jobs/{int:id}/file", None)
+def download_job_file(request: Call, id: int) -> FileResponse:
+    job = _visible(request, id)
+    if job.status != Job.Status.DONE or not job.file:
+        raise Http404
+    try:
+        return FileResponse(job.file.open("rb"), as_attachment=True, filename=PurePath(str(job.file)).name)
+    except FileNotFoundError as error:
+        raise Http404 from error

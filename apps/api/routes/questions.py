@@ -1,0 +1,102 @@
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.shortcuts import get_object_or_404
+from ninja import Query
+from pydantic import Field
+
+from apps.accounts import audit
+from apps.accounts.roles import Ability
+from apps.api.paging import Page, Paging, page_of
+from apps.api.routing import Call, Routes
+from apps.api.wire import Body, Id
+from apps.core.values import Value
+from apps.judging.models import Rubric
+from apps.runs.starting import find
+from apps.testsets.content import Content
+from apps.testsets.models import Question
+from apps.testsets.questions import save_question
+from apps.testsets.selections import delete_questions, matching
+from apps.testsets.validation import validate_content
+
+route = Routes(tags=["Questions"])
+
+
+class QuestionFields(Value):
+    content: Content
+    enabled: bool = True
+    rubric: int | None = Field(None, description="Only if it needs another than its test set's.")
+
+
+class StoredQuestion(QuestionFields):
+    id: int
+    has_golden_dialog: bool
+
+
+class QuestionFilter(Paging):
+    test_set: Id | None = Field(None, description="Only this set's, in its order.")
+    group: str = ""
+    enabled: bool | None = None
+    search: str = Field("", max_length=500)
+
+
+def _questions() -> QuerySet[Question]:
+    return Question.objects.defer("search").select_related("version")
+
+
+def _shown(question: Question) -> StoredQuestion:
+    return StoredQuestion(
+        id=question.pk,
+        content=question.version.content,
+        enabled=question.enabled,
+        rubric=question.rubric_id,
+        has_golden_dialog=bool(question.golden_id),
+    )
+
+
+@route("GET /questions", Ability.SEE_TESTS)
+def list_questions(request: Call, wanted: Query[QuestionFilter]) -> Page[StoredQuestion]:
+    equal = {"groups__name": wanted.group or None, "enabled": wanted.enabled, "memberships__test_set": wanted.test_set}
+    rows = matching(_questions(), wanted.search).filter(**{name: to for name, to in equal.items() if to is not None})
+    rows = rows.annotate(place=F("id" if wanted.test_set is None else "memberships__position"))
+    return page_of(rows, wanted, lambda found: [_shown(each) for each in found], by="place")
+
+
+@route("POST /questions", Ability.EDIT_TESTS, 201)
+@transaction.atomic
+def add_question(request: Call, fields: Body[QuestionFields]) -> StoredQuestion:
+    question = save_question(_filled(Question(), fields), fields.content, request.auth)
+    audit.record(request.auth, "added", question, after=_described(question))
+    return _shown(question)
+
+
+@route("GET /questions/{int:id}", Ability.SEE_TESTS)
+def get_question(request: Call, id: int) -> StoredQuestion:
+    return _shown(get_object_or_404(_questions(), pk=id))
+
+
+@route("PUT /questions/{int:id}", Ability.EDIT_TESTS)
+@transaction.atomic
+def replace_question(request: Call, id: int, fields: Body[QuestionFields]) -> StoredQuestion:
+    """Past runs keep the version that they used."""
+    question = get_object_or_404(Question.objects.select_for_update(), pk=id)
+    before = _described(question)
+    _filled(question, fields).save(update_fields=["enabled", "rubric"])
+    save_question(question, fields.content, request.auth)
+    if _described(question) != before:
+        audit.record(request.auth, "edited", question, before, _described(question))
+    return _shown(question)
+
+
+@route("DELETE /questions/{int:id}", Ability.EDIT_TESTS, 204)
+def delete_question(request: Call, id: int) -> None:
+    delete_questions([get_object_or_404(Question, pk=id).pk], request.auth)
+
+
+def _filled(question: Question, fields: QuestionFields) -> Question:
+    validate_content(fields.content)
+    question.enabled, question.rubric = fields.enabled, None if fields.rubric is None else find(Rubric, fields.rubric)
+    return question
+
+
+def _described(question: Question) -> audit.Fields:
+    return {"enabled": question.enabled, "rubric": question.rubric}

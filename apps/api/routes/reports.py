@@ -1,0 +1,39 @@
+from typing import Literal
+
+from django.http import FileResponse
+from django.shortcuts import get_object_or_404
+
+from apps.accounts.roles import Ability
+from apps.api.routes.jobs import JobState, state_of
+from apps.api.routing import Call, Routes
+from apps.core.models import Job
+from apps.reports.artifacts.ordering import request_artifact
+from apps.reports.comparison import Comparison, compare
+from apps.reports.metrics import RunMetrics, run_metrics
+from apps.reports.summary import RunSummary, summarise
+from apps.runs.models import Run
+
+route = Routes(tags=["Reports"])
+
+
+@route("GET /runs/{int:id}/summary", Ability.SEE_RUNS)
+def get_summary(request: Call, id: int) -> RunSummary:
+    """What `evalplatform run --json` prints, with whether the gate is met."""
+    return summarise(get_object_or_404(Run, pk=id))
+
+
+@route("GET /runs/{int:id}/metrics", Ability.SEE_RUNS)
+def get_metrics(request: Call, id: int) -> RunMetrics:
+    return run_metrics(get_object_or_404(Run, pk=id))
+
+
+@route("GET /comparisons/{int:before}/{int:after}", Ability.SEE_RUNS)
+def compare_runs(request: Call, before: int, after: int) -> Comparison:
+    return compare(get_object_or_404(Run, pk=before), get_object_or_404(Run, pk=after))
+
+
+@route("POST /runs/{int:id}/artifacts/{kind}", Ability.SEE_RUNS, 202)
+def get_artifact(request: Call, id: int, kind: Literal["zip", "junit", "markdown"]) -> FileResponse | JobState:
+    """A small run's file comes at once. For a large run the status is 202, with the job that makes the file."""
+    made = request_artifact(get_object_or_404(Run, pk=id), kind, request.auth)
+    return state_of(made) if isinstance(made, Job) else FileResponse(made.file, as_attachment=True, filename=made.name)

@@ -1,0 +1,97 @@
+from typing import Any
+
+from django.shortcuts import get_object_or_404
+from ninja import Query
+from pydantic import Field
+
+from apps.accounts.roles import Ability
+from apps.api.paging import Page, Paging, page_of
+from apps.api.routing import Call, Routes
+from apps.api.wire import Body
+from apps.core.values import Value
+from apps.judging.verdict import Override
+from apps.reports.result_lists import ResultFilter, listed
+from apps.reports.result_report import ResultReport, VerdictKey, result_report, result_reports, verdict_key
+from apps.runs import reviews
+from apps.runs.models import Result, Review, Run
+from apps.runs.outside_scores import OutsideScores, attach_scores
+
+route = Routes(tags=["Results and reviews"])
+
+
+class ResultQuery(ResultFilter, Paging):
+    pass
+
+
+class ListedResult(Value):
+    id: int
+    question: int
+    variant: int | None
+    verdict: VerdictKey
+    test_set: str
+    title: str
+    repeat: int
+    attempt: int
+    borderline: bool
+    flaky: bool
+    reviewed: bool
+    score: float | None
+    scale: str
+    seconds: float | None
+    cause: str
+    detail: str
+    preview: str = Field(description="The start of the last reply.")
+
+
+def _listed(result: Any) -> ListedResult:
+    given = {"question": result.question_id, "variant": result.variant_id, "verdict": verdict_key(result.verdict)}
+    same = {name: getattr(result, name) for name in ListedResult.model_fields if name not in given}
+    return ListedResult(**given, **same)
+
+
+def _order(wanted: ResultQuery) -> str:
+    return "id" if wanted.only == "earlier" else "position"  # several earlier attempts can share a position
+
+
+def _result(pk: int) -> Result:
+    return get_object_or_404(Result.objects.select_related("run"), pk=pk, run__deleted=False)
+
+
+@route("GET /runs/{int:id}/results", Ability.SEE_RUNS)
+def list_results(request: Call, id: int, wanted: Query[ResultQuery]) -> Page[ListedResult]:
+    """Each test's latest attempt, in the run's order. `set` is an id from the `sets` of the run's metrics."""
+    results = wanted.select(get_object_or_404(Run, pk=id)).only("run", "position")
+    return page_of(results, wanted, lambda rows: [*map(_listed, listed(row.pk for row in rows))], _order(wanted))
+
+
+@route("GET /runs/{int:id}/results/full", Ability.SEE_RUNS)
+def list_results_in_full(request: Call, id: int, wanted: Query[ResultQuery]) -> Page[ResultReport]:
+    """The same list, with each result's conversation, checks, scores and reviews."""
+    run = get_object_or_404(Run, pk=id)
+    return page_of(wanted.select(run), wanted, lambda rows: result_reports(run, rows), _order(wanted))
+
+
+@route("GET /results/{int:id}", Ability.SEE_RUNS)
+def get_result(request: Call, id: int) -> ResultReport:
+    return result_report(_result(id))
+
+
+@route("POST /results/{int:id}/scores", Ability.RUN)
+def attach_outside_scores(request: Call, id: int, given: Body[OutsideScores]) -> ResultReport:
+    """Scores from your own judge. They count in place of earlier ones, and reports name the judge."""
+    attach_scores(result := _result(id), given, request.auth)
+    return result_report(result)
+
+
+@route("POST /results/{int:id}/reviews", Ability.REVIEW, 201)
+def review_result(request: Call, id: int, given: Body[Override]) -> ResultReport:
+    """A person's verdict or scores, which outrank the judge's. A score's `part` is its turn, counted from 0."""
+    reviews.review(result := _result(id), request.auth, **dict(given))
+    return result_report(result)
+
+
+@route("POST /reviews/{int:id}/revoke", Ability.REVIEW)
+def revoke_review(request: Call, id: int) -> ResultReport:
+    review = get_object_or_404(Review, pk=id)
+    reviews.revoke(review, request.auth)
+    return result_report(_result(review.result_id))

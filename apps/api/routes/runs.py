@@ -1,0 +1,119 @@
+from datetime import datetime
+from typing import Annotated
+
+from django.shortcuts import get_object_or_404
+from ninja import Query
+from ninja.params.models import Header
+from pydantic import Field
+
+from apps.accounts.roles import Ability
+from apps.api.idempotency import start_once
+from apps.api.paging import Page, Paging, page_of
+from apps.api.routing import Call, Routes
+from apps.api.wire import Body, Id
+from apps.core.values import Value
+from apps.runs import control, starting
+from apps.runs.counts import Counts
+from apps.runs.deleting import delete_runs
+from apps.runs.models import Run, RunSet
+from apps.runs.spec import RunSpec
+from apps.runs.submissions import Submission, submit
+
+route = Routes(tags=["Runs"])
+
+Key = Annotated[
+    Annotated[str, Field(pattern=r"^[ -~]*$", max_length=200)] | None,
+    Header(None, alias="Idempotency-Key", description="Sending the same key and body again gives the same run."),
+]
+
+
+class RunState(Value):
+    """`status` says whether it ran. Whether it met the gate is in its summary."""
+
+    id: int
+    label: str
+    folder: int
+    status: Run.Status
+    message: str = Field(description="Why it stopped, and the remedy.")
+    type: Run.Type
+    source: Run.Source
+    agent_name: str
+    agent_version: str
+    judges: list[str]
+    started_by: str
+    is_baseline: bool
+    trial: bool
+    planned: bool = Field(description="Whether its tests are fixed, and so counted.")
+    counts: Counts
+    remaining: int
+    pass_rate: float | None = Field(description="The low end, from 0 to 1.")
+    created: datetime
+    finished: datetime | None
+
+
+class RunFilter(Paging):
+    folder: Id | None = None
+    test_set: Id | None = None
+    status: list[Run.Status] = []
+    trial: bool | None = None
+    is_baseline: bool | None = None
+
+
+class Resumption(Value):
+    spending_cap: float | None = Field(None, gt=0, description="A higher cap, for the whole run.")
+
+
+def _state(run: Run) -> RunState:
+    given = {"folder": run.folder_id, "judges": [judge.name for judge in run.judges]}
+    return RunState(**given, **{name: getattr(run, name) for name in RunState.model_fields if name not in given})
+
+
+@route("POST /runs", Ability.RUN, 202)
+def start_run(request: Call, spec: Body[RunSpec], key: Key = None) -> RunState:
+    """Returns at once. Watch the run until its status is success, failure or revoked."""
+    return _state(start_once(key, spec, request.auth, lambda: starting.start_run(spec, request.auth)))
+
+
+@route("POST /submissions", Ability.RUN, 202)
+def submit_conversations(request: Call, submission: Body[Submission], key: Key = None) -> RunState:
+    """Starts a run that assesses what another system recorded. Its results are in the order of the conversations."""
+    return _state(start_once(key, submission, request.auth, lambda: submit(submission, request.auth)))
+
+
+@route("GET /runs", Ability.SEE_RUNS)
+def list_runs(request: Call, wanted: Query[RunFilter]) -> Page[RunState]:
+    """The newest first."""
+    runs = Run.objects.filter(**wanted.model_dump(include={"folder", "trial", "is_baseline"}, exclude_none=True))
+    if wanted.status:
+        runs = runs.filter(status__in=set(wanted.status))
+    if wanted.test_set is not None:
+        runs = runs.filter(pk__in=RunSet.objects.filter(test_set_id=wanted.test_set).values("run"))
+    return page_of(runs, wanted, lambda found: [_state(run) for run in found], by="-id")
+
+
+@route("GET /runs/{int:id}", Ability.SEE_RUNS)
+def watch_run(request: Call, id: int) -> RunState:
+    return _state(get_object_or_404(Run, pk=id))
+
+
+@route("DELETE /runs/{int:id}", Ability.RUN, 204)
+def delete_run(request: Call, id: int) -> None:
+    delete_runs([get_object_or_404(Run, pk=id)], request.auth)
+
+
+@route("GET /runs/{int:id}/spec", Ability.RUN)
+def get_run_specification(request: Call, id: int) -> RunSpec:
+    return get_object_or_404(Run, pk=id).spec
+
+
+@route("POST /runs/{int:id}/revoke", Ability.RUN)
+def revoke_run(request: Call, id: int) -> RunState:
+    """What is stored stays, and the run can be resumed."""
+    control.revoke(run := get_object_or_404(Run, pk=id), request.auth)
+    return _state(run)
+
+
+@route("POST /runs/{int:id}/resume", Ability.RUN, 202)
+def resume_run(request: Call, id: int, given: Body[Resumption]) -> RunState:
+    """Goes on from where it stopped. The body may be `{}`."""
+    return _state(control.resume(get_object_or_404(Run, pk=id), request.auth, spending_cap=given.spending_cap))

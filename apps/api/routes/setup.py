@@ -1,0 +1,91 @@
+"""What a run can be given. These are set up in the admin, and only read here."""
+
+from datetime import datetime
+
+from django.shortcuts import get_object_or_404
+from ninja import Query, Schema
+from pydantic import Field
+
+from apps.accounts.roles import Ability
+from apps.api.paging import Page, Paging, page_of
+from apps.api.routing import Call, Routes
+from apps.api.wire import one_of
+from apps.connections.models import Agent, LanguageModel
+from apps.core.values import Value
+from apps.judging.criteria import RubricContent
+from apps.judging.models import Rubric, RubricVersion
+from apps.judging.rubrics import version_to_run
+
+route = Routes(tags=["Agents, models and rubrics"])
+
+
+class ListedConnection(Schema):
+    """Addresses, headers and request settings are left out, since people put secrets in them."""
+
+    id: int
+    name: str
+    model: str
+    timeout: float
+    input_price: float | None = Field(description="For a million tokens.")
+    output_price: float | None
+
+
+class ListedAgent(ListedConnection):
+    protocol: str
+    version: str
+
+
+class ListedModel(ListedConnection):
+    temperature: float | None
+    is_default_judge: bool
+    trusted: bool
+
+
+class ListedRubric(Schema):
+    id: int
+    name: str
+    is_default: bool
+
+
+class StoredRubricVersion(Schema):
+    id: int
+    number: int
+    status: str = Field(json_schema_extra=one_of(RubricVersion.Status))
+    content: RubricContent
+    decided_by: str
+    decided: datetime | None
+
+
+class RubricInFull(Value):
+    id: int
+    name: str
+    is_default: bool
+    current: StoredRubricVersion = Field(description="What a run uses: the approved version, or else the latest draft.")
+
+
+@route("GET /agents", Ability.CONNECT)
+def list_agents(request: Call, paging: Query[Paging]) -> Page[ListedAgent]:
+    return page_of(Agent.objects.all(), paging)
+
+
+@route("GET /models", Ability.CONNECT)
+def list_language_models(request: Call, paging: Query[Paging]) -> Page[ListedModel]:
+    return page_of(LanguageModel.objects.all(), paging)
+
+
+@route("GET /rubrics", Ability.SEE_TESTS)
+def list_rubrics(request: Call, paging: Query[Paging]) -> Page[ListedRubric]:
+    return page_of(Rubric.objects.all(), paging)
+
+
+@route("GET /rubrics/{int:id}", Ability.SEE_TESTS)
+def get_rubric(request: Call, id: int) -> RubricInFull:
+    rubric = get_object_or_404(Rubric, pk=id)
+    current = StoredRubricVersion.from_orm(version_to_run(rubric))
+    return RubricInFull(id=rubric.pk, name=rubric.name, is_default=rubric.is_default, current=current)
+
+
+@route("GET /rubrics/{int:id}/versions", Ability.SEE_TESTS)
+def list_rubric_versions(request: Call, id: int, paging: Query[Paging]) -> Page[StoredRubricVersion]:
+    """The newest first."""
+    return page_of(get_object_or_404(Rubric, pk=id).versions.all(), paging, by="-id")

@@ -1,0 +1,81 @@
+import pydantic
+from ninja import File, Form, UploadedFile
+from ninja.errors import ValidationError
+from pydantic import Field
+from pydantic_core import to_jsonable_python
+
+from apps.accounts.roles import Ability
+from apps.api.routes.jobs import ImportedSet, ImportReport, JobState, begun
+from apps.api.routes.sets import revision_of
+from apps.api.routing import Call, Routes
+from apps.api.wire import Body, read_json
+from apps.core import jobs
+from apps.core.progress import Progress
+from apps.core.text import clip, counted
+from apps.core.values import Value
+from apps.runs.starting import find
+from apps.testsets.models import TestSet
+from apps.transfer import uploads
+from apps.transfer.choices import Choices, Destination
+from apps.transfer.exporting import Format, count_questions, export_job
+from apps.transfer.findings import listed
+
+route = Routes(tags=["Uploads and exports"])
+
+SMALL_EXPORT = 2000
+CHOICES = 'How to read the files, as JSON: {"sheets", "header_row", "columns", "encoding", "delimiter", \
+"skip_bad_rows", "skip_duplicates"}. What is left out is guessed.'
+
+
+class UploadOptions(Destination):
+    dry_run: bool = Field(False, description="Only say what an import would do.")
+    choices: str = Field("", description=CHOICES)
+
+
+class Export(Value):
+    format: Format
+    test_sets: list[int] = Field([], max_length=1000, description="Without any, every question.")
+
+
+@route("POST /uploads", Ability.EDIT_TESTS, 202)
+def upload_spreadsheets(request: Call, files: File[list[UploadedFile]], options: Form[UploadOptions]) -> JobState:
+    """By default each file becomes the test set named after it. The import is all or nothing."""
+    choices = _choices(options.choices)
+    destination = Destination(**options.model_dump(include=set(Destination.model_fields)))
+    upload = uploads.receive(files, destination.but(set_name=destination.set_name.strip()), request.auth)
+    uploads.choose(upload, [choices] * len(files), upload.destination)
+    task, doing = (preview_job, "Reading") if options.dry_run else (import_job, "Importing")
+    title = f"{doing} {clip(', '.join(file.name for file in upload.files), 100)}"
+    return begun(jobs.start(task, title, request.auth, pk=upload.pk), upload.is_small)
+
+
+@route("POST /exports", Ability.SEE_TESTS, 202)
+def export_questions(request: Call, export: Body[Export]) -> JobState:
+    count = count_questions([find(TestSet, pk) for pk in export.test_sets])
+    title = f"Exporting {counted(count, 'question')}"
+    job = jobs.start(export_job, title, request.auth, kind=export.format.value, set_ids=export.test_sets)
+    return begun(job, count <= SMALL_EXPORT)
+
+
+def _choices(text: str) -> Choices:
+    try:
+        return Choices.model_validate(read_json(text or "{}"))
+    except pydantic.ValidationError as error:
+        faults = [{"loc": ("form", "choices", *each["loc"]), "msg": each["msg"]} for each in error.errors()]
+        raise ValidationError(faults) from error
+
+
+def import_job(progress: Progress, pk: int) -> jobs.Finished:
+    upload = uploads.find(pk)
+    plan, _ = uploads.import_upload(upload, upload.files[0].choices.skip_bad_rows, progress)
+    sets = [ImportedSet(id=each.pk, name=each.name, revision=revision_of(each)) for each in plan.test_sets]
+    left_out = listed([found for reading in plan.readings for found in reading.problems + reading.skipped], "Skipped ")
+    report = ImportReport(test_sets=sets, counts=plan.counts, notes=left_out + plan.notes)
+    return jobs.Finished(f"Imported {plan.summary}", data={"imported": report.model_dump(mode="json")})
+
+
+def preview_job(progress: Progress, pk: int) -> jobs.Finished:
+    uploads.make_preview(uploads.find(pk), progress)
+    upload = uploads.find(pk)
+    uploads.discard(upload)
+    return jobs.Finished("Nothing was stored.", data={"dry_run": to_jsonable_python(upload.preview)})

@@ -1,0 +1,197 @@
+"""Conversations that another system recorded. They become a run whose results start out answered."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Literal, Self
+
+from django.db import transaction
+from pydantic import Field, model_validator
+
+from apps.accounts import audit
+from apps.accounts.models import User
+from apps.connections.transcript import Exchange, Problem, Reply, Transcript
+from apps.core.errors import InputError
+from apps.core.progress import silent
+from apps.core.values import Value, digest
+from apps.judging.models import RubricVersion
+from apps.judging.script import MAX_TURNS, Script, Turn
+from apps.runs.judges import choose_judge
+from apps.runs.models import OutputFolder, Run, RunSet
+from apps.runs.planning import Planned, Planner
+from apps.runs.spec import MAX_REPEATS, Gate, RunSpec
+from apps.runs.starting import DEFAULT_FOLDER, find, folder_named, queue_preparation
+from apps.testsets.content import Content
+from apps.testsets.models import Question, TestSet
+from apps.testsets.questions import store_versions
+from apps.testsets.validation import validate_content
+from apps.transfer.bundle import unrecorded
+
+MAX_CONVERSATIONS = 5000
+MAX_FIGURE = 10**9
+UNSTORED = 2**52  # ids from here on belong to no stored question, and JavaScript still reads them exactly
+EMPTY_REPLY = Problem(cause="The agent's reply was empty", detail="It was submitted blank.")
+
+
+class Recorded(Value):
+    """Give `answers` or a `transcript`. With neither `question` nor `content`, only the rubric applies."""
+
+    question: int | None = Field(None, description="The stored question that was asked.")
+    content: Content | None = Field(None, description="Or what was asked and expected. It is not added to Questions.")
+    answers: list[str] = Field([], max_length=MAX_TURNS, description="The reply to each turn.")
+    transcript: Transcript | None = Field(None, description="Or the whole conversation, with tools, context and times.")
+
+    @model_validator(mode="after")
+    def says_each_thing_once(self) -> Self:
+        if self.question is not None and self.content:
+            raise ValueError("Give a question or content, not both.")
+        if bool(self.answers) == bool(self.transcript):
+            raise ValueError("Give either answers or a transcript.")
+        if self.answers and self.question is None and not self.content:
+            raise ValueError("Answers need the question or content that they answer.")
+        return self
+
+
+class Submission(Value):
+    """Several conversations for one question are its repeats."""
+
+    conversations: list[Recorded] = Field(min_length=1, max_length=MAX_CONVERSATIONS)
+    test_set: int | None = Field(None, description="Lends its name, rubric and variables. It must have the questions.")
+    agent_name: str = Field("", max_length=200)
+    agent_version: str = Field("", max_length=200)
+    judge: int | Literal["builtin"] | None = Field(None, description="By default, the default judge.")
+    rubric_version: int | None = Field(None, description="Replaces the rubrics of the set and the questions.")
+    spending_cap: float | None = Field(None, gt=0)
+    folder: int | None = None
+    label: str = Field("", max_length=200)
+    gate: Gate = Gate()
+
+
+Matched = tuple[Question, Transcript]
+
+
+def submit(submission: Submission, user: User) -> Run:
+    """The conversations are stored with their run and nowhere else. Workers then assess them."""
+    test_set = None if submission.test_set is None else find(TestSet, submission.test_set)
+    matched = _matched(submission.conversations, test_set)
+    run_set = RunSet(name="Submitted conversations")
+    if test_set:
+        run_set = RunSet(
+            test_set_id=test_set.pk, **{n: getattr(test_set, n) for n in ("name", "use_case", "variables")}
+        )
+    spec = _spec(submission, repeats=max(Counter(question.pk for question, _ in matched).values()))
+    with transaction.atomic():
+        run = run_set.run = Run.objects.create(
+            spec=spec,
+            source=Run.Source.STORED,
+            judges=[choose_judge(spec.judge)],
+            label=spec.label or run_set.name,
+            agent_name=submission.agent_name,
+            agent_version=spec.agent_version,
+            started_by=audit.name_of(user),
+            folder=find(OutputFolder, spec.folder) if spec.folder else folder_named(DEFAULT_FOLDER),
+        )
+        run_set.save()
+        SubmissionPlanner(run, run_set, test_set.rubric_id if test_set else None, matched).plan()
+        queue_preparation(run, user)
+    run.refresh_from_db()
+    return run
+
+
+class SubmissionPlanner(Planner):
+    def __init__(self, run: Run, run_set: RunSet, set_rubric: int | None, matched: Sequence[Matched]) -> None:
+        super().__init__(run, silent)
+        self.run_set, self.set_rubric, self.matched = run_set, set_rubric, matched
+
+    def _all(self) -> Iterator[Planned]:
+        seen: Counter[int] = Counter()
+        for question, transcript in self.matched:
+            seen[question.pk] += 1
+            rubric = self._rubric(question.rubric_id or self.set_rubric)
+            planned = Planned(self.run_set.pk, question.pk, question.version_id, rubric, question.golden_id)
+            yield replace(planned, repeat=seen[question.pk], transcript=transcript)
+
+
+def _spec(submission: Submission, repeats: int) -> RunSpec:
+    if repeats > MAX_REPEATS:
+        raise InputError(f"One question can have {MAX_REPEATS:,} conversations in a submission. Send fewer.")
+    if submission.rubric_version:
+        find(RubricVersion, submission.rubric_version)
+    if submission.gate.baseline:
+        find(Run, submission.gate.baseline)
+    return RunSpec(repeats=repeats, **{name: value for name, value in submission if name in RunSpec.model_fields})
+
+
+def _matched(conversations: Sequence[Recorded], test_set: TestSet | None) -> list[Matched]:
+    questions = (test_set.questions if test_set else Question.objects).select_related("version").defer("search")
+    stored = questions.in_bulk({each.question for each in conversations} - {None})
+    matched, unstored = [], []
+    for number, recorded in enumerate(conversations, 1):
+        try:
+            if recorded.question is None:
+                content = _own_content(recorded)
+                question = Question(pk=UNSTORED + int(digest(content.script)[:13], 16))
+                unstored.append((question, content))
+            elif recorded.question in stored:
+                question = stored[recorded.question]
+                content = question.version.content
+            else:
+                where = f" in “{test_set}”" if test_set else ""
+                raise InputError(f"There is no question with the id {recorded.question}{where}.")
+            matched.append((question, _transcript(recorded, content.script)))
+        except InputError as error:
+            raise InputError(f"Conversation {number}: {error}") from error
+    for (question, _), version in zip(unstored, store_versions([content for _, content in unstored]), strict=True):
+        question.version_id = version.pk
+    return matched
+
+
+def _own_content(recorded: Recorded) -> Content:
+    said = _utterances(recorded.transcript) if recorded.transcript else []
+    if not recorded.content and not (said and all(said)):
+        raise InputError("Its transcript needs at least one exchange, and an utterance in each.")
+    content = recorded.content or Content(script=Script(turns=[Turn(utterance=text) for text in said]))
+    validate_content(content)
+    return content
+
+
+def _utterances(transcript: Transcript) -> list[str]:
+    if len(transcript.exchanges) > MAX_TURNS:
+        raise InputError(f"It has {len(transcript.exchanges):,} turns, and the limit is {MAX_TURNS}. Split it.")
+    return [exchange.utterance for exchange in transcript.exchanges]
+
+
+def _transcript(recorded: Recorded, script: Script) -> Transcript:
+    given, asked = recorded.transcript or _from_answers(recorded.answers, script), script.utterances
+    said = _utterances(given)
+    if not said or (not script.scenario and said != (asked[: len(said)] if given.agent_problem else asked)):
+        raise InputError("Its utterances are not those of its question. Send each one exactly, and in order.")
+    if given.our_problem or given.our_usage.model_dump(exclude_none=True):
+        raise InputError("our_problem and our_usage are for this platform's own calls. Leave them out.")
+    if not all(map(_is_plausible, given.replies)):
+        raise InputError(f"Tokens, costs and seconds must be from 0 to under {MAX_FIGURE:,}.")
+    return _up_to_the_first_silence(unrecorded(given))
+
+
+def _from_answers(answers: list[str], script: Script) -> Transcript:
+    if script.scenario:
+        raise InputError("A scenario has no fixed utterances. Send its transcript instead of answers.")
+    if len(answers) != len(script.turns):
+        raise InputError(f"Send one answer for each turn: it has {len(script.turns)}, and {len(answers)} came.")
+    pairs = zip(script.utterances, answers, strict=True)
+    return Transcript(exchanges=[Exchange(utterance=said, reply=Reply(text=answer)) for said, answer in pairs])
+
+
+def _is_plausible(reply: Reply) -> bool:
+    figures = [*dict(reply.usage).values(), reply.seconds, reply.first_token_seconds]
+    return all(0 <= figure < MAX_FIGURE for figure in figures if figure is not None)
+
+
+def _up_to_the_first_silence(transcript: Transcript) -> Transcript:
+    """As with a live agent, a wholly empty reply is an error and ends the conversation."""
+    for number, exchange in enumerate(transcript.exchanges):
+        reply = exchange.reply
+        if not (reply and (reply.text.strip() or reply.fields or reply.steps)):
+            exchanges = [*transcript.exchanges[:number], exchange.but(reply=None)]
+            return transcript.but(exchanges=exchanges, agent_problem=transcript.agent_problem or EMPTY_REPLY)
+    return transcript

@@ -1,0 +1,85 @@
+import json
+
+from apps.accounts.models import AuditEntry
+from apps.connections.endpoints import Access
+from apps.connections.models import Agent, LanguageModel
+from apps.testsets.models import Question, TestSet
+from apps.transfer.models import Upload
+from tests.api.calls import content, every, ok, refusal, sheet
+from tests.support.jobs import work_off_queue
+from tests.support.runs import make_set, orders
+
+
+def upload(api, data, name="orders.csv", **form):
+    return ok(api.post("/uploads", files=[("files", (name, data))], data=form))
+
+
+def test_a_question_is_added_found_replaced_and_deleted_on_the_record(api):
+    added = ok(api.post("/questions", json={"content": content("Wo ist die Straße?") | {"groups": ["Maps"]}}))
+    path = f"/questions/{added['id']}"
+    assert ok(api.get(path)) == added
+    assert every(api, "/questions", search="STRASSE", group="Maps") == [added]
+
+    replaced = ok(api.put(path, json={"content": added["content"] | {"groups": []}, "enabled": False}))
+    assert every(api, "/questions", group="Maps") == every(api, "/questions", enabled=True) == []
+    assert every(api, "/questions", enabled=False) == [replaced]
+    assert api.delete(path).status_code == 204
+    trail = AuditEntry.objects.filter(kind="question", who="administrator").order_by("pk")
+    assert [entry.action for entry in trail] == ["added", "edited", "edited", "deleted"]
+
+
+def test_a_sets_questions_are_paged_in_its_own_order(api):
+    ids = list(make_set(*orders(5)).questions.order_by("-pk").values_list("pk", flat=True))
+    path = f"/test-sets/{ok(api.post('/test-sets', json={'name': 'Backwards'}))['id']}"
+    assert "already exists" in refusal(api.post("/test-sets", json={"name": " Backwards"}))
+    assert "none was added" in refusal(api.post(f"{path}/questions", json={"questions": [*ids, 2**62]}))
+    assert ok(api.post(f"{path}/questions", json={"questions": ids}))["questions"] == 5
+    ok(api.delete(f"{path}/questions/{ids.pop(2)}"))
+    renamed = ok(api.put(path, json={"name": "Reversed", "variables": {"tier": "gold"}}))
+
+    assert [each["id"] for each in every(api, "/questions", test_set=renamed["id"], limit=3)] == ids
+    assert TestSet.objects.get(name="Reversed").variables == {"tier": "gold"}
+    ok(api.delete(path))
+    assert Question.objects.count() == 5
+
+
+def test_an_upload_is_previewed_refused_whole_or_taken_without_its_bad_rows(api):
+    data = sheet([*orders(3), ("", "An answer to nothing.")])
+    assert upload(api, data, dry_run=True)["preview"]["total"] == 3
+    refused = upload(api, data)
+    assert (refused["status"], Question.objects.count()) == ("failed", 0)
+    assert "orders.csv, row 5" in refused["message"]
+
+    imported = upload(api, data, choices=json.dumps({"skip_bad_rows": True}), set_name="Good")["imported"]
+    assert [each["name"] for each in imported["test_sets"]] == ["Good"]
+    assert (imported["counts"]["new"], imported["counts"]["rejected"]) == (3, 1)
+    assert "row 5" in imported["notes"][0]
+    assert "header_row" in refusal(api.post("/uploads", files={"files": data}, data={"choices": '{"header_row": -1}'}))
+
+
+def test_a_large_upload_is_a_job_to_poll_and_an_export_gives_it_back(api, monkeypatch):
+    monkeypatch.setattr("apps.transfer.uploads.SMALL", 10)
+    job = upload(api, sheet(orders(3)))
+    assert job["status"] == "waiting"
+    work_off_queue()
+    assert ok(api.get(f"/jobs/{job['id']}"))["imported"]["counts"]["new"] == 3
+    assert not Upload.objects.exists()
+
+    export = ok(api.post("/exports", json={"format": "csv"}))
+    assert "Where is order 3?" in api.get(f"http://localhost{export['file']}").text
+
+
+def test_agents_and_models_are_listed_without_anything_that_could_hold_a_secret(api):
+    fields = {"url": "http://127.0.0.1:9/hook/hush", "access": Access(headers={"X": "hush"}), "sealed_secrets": "hush"}
+    Agent.objects.create(name="Bot", system_prompt="hush", options={"body": "hush"}, **fields)
+    LanguageModel.objects.create(name="Judge", **fields)
+    listed = every(api, "/agents") + every(api, "/models")
+    assert [each["name"] for each in listed] == ["Bot", "Judge"]
+    assert "hush" not in str(listed)
+
+
+def test_a_rubric_shows_the_version_that_runs_use(api):
+    default = next(each for each in every(api, "/rubrics") if each["is_default"])
+    current = ok(api.get(f"/rubrics/{default['id']}"))["current"]
+    assert (current["status"], current["content"]["criteria"][0]["minimum"]) == ("approved", "5")
+    assert every(api, f"/rubrics/{default['id']}/versions") == [current]

@@ -1,0 +1,86 @@
+"""`run --server` when things go wrong, in this process."""
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from apps.api.tokens import make_token
+from apps.runs.models import Run
+from evalplatform import remote
+from evalplatform.remote_runs import RemoteRun
+from tests.api.calls import sheet
+from tests.support.servers import Response
+
+HEADER = "question,expected,actual"
+
+
+@pytest.fixture
+def answers(tmp_path):
+    path = tmp_path / "answers.csv"
+    path.write_bytes(sheet([("Fee?", "It is 5 euros.", "It is 5 euros.")], HEADER))
+    return path
+
+
+@pytest.fixture
+def run(live_server, administrator, monkeypatch):
+    monkeypatch.setenv("EVALPLATFORM_TOKEN", make_token(administrator, "CI"))
+    return lambda *flags: call_command("run", "--server", live_server.url, *map(str, flags))
+
+
+def refused(run, *flags):
+    with pytest.raises(CommandError) as caught:
+        run(*flags)
+    assert caught.value.returncode == 2
+    return str(caught.value)
+
+
+def test_what_cannot_work_on_a_server_is_refused_with_the_remedy(run, answers, serve, monkeypatch):
+    elsewhere = serve(lambda request: Response("<html>", 200))
+    assert "--agent cannot be a URL" in refused(run, answers, "--agent", elsewhere.url)
+    assert "--judge cannot be a URL" in refused(run, answers, "--judge", elsewhere.url)
+    assert "--rubric cannot be a file" in refused(run, answers, "--rubric", answers)
+    assert refused(run, answers, "--agent", "Bot") == "No agent is named “Bot”. None is saved yet."
+    assert "must start with http" in refused(run, answers, "--server", "")
+    assert "does not answer as evalplatform does" in refused(run, answers, "--server", elsewhere.url)
+    answers.write_bytes(sheet([("Fee?", "", "5"), ("", "Yes", "No")], HEADER))
+    assert "answers.csv, row 3" in refused(run, answers)
+    monkeypatch.setenv("EVALPLATFORM_TOKEN", "evp_wrong")
+    assert "expired or revoked" in refused(run, answers)
+    monkeypatch.delenv("EVALPLATFORM_TOKEN")
+    assert "EVALPLATFORM_TOKEN" in refused(run, answers)
+    assert not Run.objects.exists()
+
+
+def test_a_server_that_stays_away_ends_the_command(run, answers, serve, monkeypatch):
+    monkeypatch.setattr(remote, "FIRST_PATIENCE", 0)
+    assert "cannot be reached: HTTP 502" in refused(run, answers, "--server", serve(lambda _: Response("", 502)).url)
+
+
+def test_a_lost_reply_starts_no_second_run(run, answers, background_worker, monkeypatch):
+    read, lost = remote.Server._read, []
+
+    def lose_one(server, response):
+        if response.request.url.path.endswith("/runs") and not lost:
+            lost.append(response)
+            raise remote.httpx.ReadError("reset")
+        return read(server, response)
+
+    monkeypatch.setattr(remote.Server, "_read", lose_one)
+    run(answers, "--rubric", "default")
+    assert lost
+    assert Run.objects.get().passed == 1
+
+
+def test_another_pipelines_upload_of_the_same_file_is_never_the_one_judged(
+    run, answers, api, background_worker, monkeypatch
+):
+    start, rivals = RemoteRun._start, [sheet([("Fee?", "It is 5 euros.", "It is 9 euros.")], HEADER)]
+
+    def start_after_a_rival(remote_run, spec):
+        if rivals:
+            api.post("/uploads", files={"files": (answers.name, rivals.pop())})
+        start(remote_run, spec)
+
+    monkeypatch.setattr(RemoteRun, "_start", start_after_a_rival)
+    monkeypatch.setattr("random.uniform", min)
+    run(answers)
+    assert Run.objects.get().results.get().preview == "It is 5 euros."

@@ -1,0 +1,119 @@
+import io
+import threading
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from apps.runs.models import Run
+from tests.api.calls import every, ok, refusal
+from tests.support.jobs import work_off_queue
+from tests.support.runs import make_agent, make_set, order_reply, orders, run_now
+from tests.support.variants import typos
+
+pytestmark = pytest.mark.usefixtures("transactional_db")
+
+
+@pytest.fixture
+def agent(serve):
+    return make_agent(serve(order_reply))
+
+
+def test_a_run_is_started_revoked_resumed_and_read(api, agent):
+    folder = ok(api.post("/folders", json={"name": "Release"}))["id"]
+    spec = {"test_sets": [make_set(*orders(10)).pk], "agent": agent.pk, "folder": folder}
+    path = f"/runs/{ok(api.post('/runs', json=spec))['id']}"
+    assert ok(api.post(f"{path}/revoke"))["status"] == "revoked"
+    assert "already ended" in refusal(api.post(f"{path}/revoke"))
+    assert ok(api.post(f"{path}/resume", json={}))["status"] == "pending"
+    work_off_queue()
+
+    run = ok(api.get(path))
+    assert (run["status"], run["pass_rate"], run["started_by"]) == ("success", 0.9, "administrator")
+    assert every(api, "/runs", folder=folder, status="success", test_set=spec["test_sets"][0]) == [run]
+    assert [each["title"] for each in every(api, f"{path}/results", limit=3)] == [said for said, _ in orders(10)]
+    [failed] = every(api, f"{path}/results/full", verdict="failed")
+    assert failed == ok(api.get(f"/results/{failed['id']}"))
+    assert failed["turns"][0]["reply"]["text"] == "Order 10 arrives in 30 days."
+    assert ok(api.get(f"{path}/metrics"))["counts"] == run["counts"]
+    assert ok(api.get(f"{path}/summary"))["gate_met"] is False
+
+    ok(api.delete(path))
+    refusal(api.get(f"/results/{failed['id']}"), 404)
+
+
+def test_requests_with_one_key_start_one_run_even_at_the_same_moment(api, api_as, superuser):
+    spec = {"test_sets": [make_set("Hi?", answers=["Hi."]).pk], "variables": {"a": "1", "b": "2"}}
+    key, together = {"Idempotency-Key": "build 7"}, threading.Barrier(4)
+    refusal(api.post("/runs", json={}, headers=key))
+
+    def start(_):
+        together.wait()
+        try:
+            return ok(api.post("/runs", json=spec, headers=key))["id"]
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(start, range(4))) == {pk := Run.objects.get().pk}
+    assert ok(api.post("/runs", json=spec | {"variables": {"b": "2", "a": "1"}}, headers=key))["id"] == pk
+    assert "another body" in refusal(api.post("/runs", json=spec | {"label": "Other"}, headers=key), 409)
+    assert ok(api_as(superuser).post("/runs", json=spec, headers=key))["id"] != pk
+
+
+def test_a_review_changes_the_verdict_and_the_comparison_until_it_is_revoked(api_as, expert, agent):
+    api, test_set = api_as(expert), make_set(*orders(3))
+    before, after = run_now(test_set, agent), run_now(test_set, agent)
+    path = f"/results/{after.results.first().pk}/reviews"
+    assert "reason" in refusal(api.post(path, json={"passed": False}))
+    reviewed = ok(api.post(path, json={"passed": False, "reason": "It is curt."}))
+    assert (reviewed["verdict"], reviewed["reviews"][0]["reviewer"]) == ("failed", "expert")
+    assert ok(api.get(f"/comparisons/{before.pk}/{after.pk}"))["regressed"] == 1
+    assert ok(api.post(f"/reviews/{reviewed['reviews'][0]['id']}/revoke"))["verdict"] == "passed"
+
+
+def test_a_rejected_variant_leaves_the_totals(api, serve):
+    test_set, settings = make_set(*orders(1)), typos()
+    run = run_now(test_set, make_agent(serve(lambda request: "")), augmentation=settings.pk)
+    assert [each["name"] for each in every(api, "/augmentation-settings")] == ["Typos"]
+    variants = every(api, f"/questions/{test_set.questions.get().pk}/variants", augmentation=settings.pk)
+
+    path = f"/variants/{variants[0]['id']}"
+    assert ok(api.post(f"{path}/reject", json={"reason": "Unreadable."}))["state"] == "rejected"
+    assert len(every(api, f"/runs/{run.pk}/results")) == len(variants) == 3
+    assert ok(api.post(f"{path}/restore"))["state"] == "kept"
+
+
+@pytest.mark.parametrize("kind", ["zip", "junit"])
+def test_a_large_runs_artifact_comes_through_a_job(api_as, stakeholder, agent, monkeypatch, kind):
+    monkeypatch.setattr("apps.reports.artifacts.downloads.AT_ONCE", 1)
+    monkeypatch.setattr("apps.reports.artifacts.ordering.JUNIT_AT_ONCE", 1)
+    api, run = api_as(stakeholder), run_now(make_set(*orders(2)), agent)
+    asked = api.post(f"/runs/{run.pk}/artifacts/{kind}")
+    assert asked.status_code == 202
+    refusal(api.get(path := f"/jobs/{asked.json()['id']}/file"), 404)
+    work_off_queue()
+    data = api.get(path).content
+    assert b"Where is order 2?" in (
+        zipfile.ZipFile(io.BytesIO(data)).read("results/junit.xml") if kind == "zip" else data
+    )
+
+
+def test_a_pages_queries_do_not_grow_with_its_rows(api, agent):
+    test_sets = [make_set(*orders(12)), make_set("Hi?")]
+    run, _ = (run_now(test_set, agent) for test_set in test_sets)
+    pinned = {
+        "/runs": 2,
+        "/questions": 2,
+        "/test-sets": 3,
+        f"/runs/{run.pk}/results": 4,
+        f"/runs/{run.pk}/results/full": 12,
+    }
+    counted = {}
+    for path in pinned:
+        with CaptureQueriesContext(connection) as queries:
+            assert len(ok(api.get(path))["items"]) > 1
+        counted[path] = len(queries)
+    assert counted == pinned
