@@ -1,0 +1,3 @@
+from apps.backoffice.screens.schedules import admin, alerts, deliveries, overview
+
+__all__ = ["admin", "alerts", "deliveries", "overview"]

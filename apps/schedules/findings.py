@@ -1,0 +1,67 @@
+"""How a firing went: its outcome, the reasons, and the tests that regressed."""
+
+import re
+from dataclasses import dataclass, field
+
+from apps.core.bulk import batches
+from apps.judging.verdict import Verdict
+from apps.reports.comparison import compare, previous_run
+from apps.reports.gate import gate_misses
+from apps.runs.models import Result, Run
+from apps.schedules.models import Firing, TestKey
+
+Outcome = Firing.Outcome
+KEY = ("run_set__test_set_id", "question_id", "variant_id")
+# From these words on, a run's message quotes a server, which may have echoed the conversation.
+SERVERS_WORDS = re.compile(r" (?=It said:|It sent:|The last failure:)")
+
+
+@dataclass
+class Findings:
+    outcome: Outcome
+    reasons: list[str] = field(default_factory=list)
+    quotes: list[str] = field(default_factory=list)
+    not_passing: set[TestKey] = field(default_factory=set)
+    regressed: dict[TestKey, int] = field(default_factory=dict)  # each with the result that shows it
+
+    @property
+    def trouble(self) -> str:
+        """Equal for the same bad news. A missed gate is one piece of news, whatever its figures."""
+        if self.outcome in (Outcome.FAILURE, Outcome.NOT_STARTED):
+            return re.sub(r"\d+", "", " ".join([self.outcome, *self.reasons]))
+        return self.outcome if self.outcome == Outcome.MISSED else ""
+
+
+def findings_of(firing: Firing, run: Run | None) -> Findings:
+    if firing.outcome == Outcome.NOT_STARTED:
+        return Findings(Outcome.NOT_STARTED, [firing.reason])
+    if not run or run.status == Run.Status.REVOKED:
+        return Findings(Outcome.STOPPED)
+    if run.status == Run.Status.FAILURE:
+        cause, *said = SERVERS_WORDS.split(run.message, maxsplit=1)
+        return Findings(Outcome.FAILURE, [cause], said)
+    misses, not_passing = gate_misses(run), run.results.in_gate().exclude(verdict=Verdict.PASSED)
+    return Findings(
+        Outcome.MISSED if misses else Outcome.MET,
+        misses,
+        not_passing=set(not_passing.values_list(*KEY)),
+        regressed=_regressed(firing, run),
+    )
+
+
+def _regressed(firing: Firing, run: Run) -> dict[TestKey, int]:
+    """Since the baseline, and since the schedule's own last run, as other runs may cover fewer tests.
+
+    Its last run that was judged in full counts too, or a night without a judge would hide a regression.
+    """
+    own = Run.objects.conclusive().filter(firing__schedule=firing.schedule_id, pk__lt=run.pk).order_by("pk")
+    earlier = {own.last(), own.filter(needs_judge=0, unavailable=0).last()}
+    if run.spec.gate.baseline or not any(earlier):
+        earlier.add(previous_run(run))
+    comparisons = [compare(before, run) for before in earlier if before]
+    ids = {pk for comparison in comparisons if not comparison.unlike for pk in comparison.regressed_results}
+    return {
+        (test_set, question, variant): pk
+        for batch in batches(sorted(ids))
+        for pk, test_set, question, variant in Result.objects.filter(pk__in=batch).values_list("pk", *KEY)
+    }

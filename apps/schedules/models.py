@@ -1,0 +1,171 @@
+import uuid
+from datetime import datetime
+from typing import Any
+
+from django.db import models
+from django.db.models.signals import pre_save
+from django.dispatch import receiver
+from django.utils import timezone
+
+from apps.core.errors import InputError
+from apps.core.models import Job
+from apps.core.values import Value, ValueField
+from apps.judging.models import RubricVersion
+from apps.runs.models import Run
+from apps.runs.spec import RunSpec
+from apps.schedules.notice import Event, Notice
+
+TestKey = tuple[int | None, int, int | None]  # test set, question, variant
+
+
+class Schedule(models.Model):
+    name = models.CharField(max_length=200, unique=True)
+    cron = models.CharField("cron expression", max_length=200)
+    time_zone = models.CharField(max_length=64)
+    spec: ValueField[RunSpec] = ValueField(RunSpec, default=RunSpec)
+    all_test_sets = models.BooleanField(default=False, help_text="Also those that are added later.")
+    paused = models.BooleanField(default=False)
+    next_slot = models.DateTimeField(null=True)
+    latest = models.ForeignKey("Firing", models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def active_run(self) -> Run | None:
+        return Run.objects.active().filter(firing__schedule=self).first()
+
+
+@receiver(pre_save, sender=Run)
+def keep_baseline_pinned(instance: Run, update_fields: frozenset[str] | None, **_: Any) -> None:
+    """The pin is what keeps a schedule's baseline from being pruned or deleted."""
+    if "is_baseline" in (update_fields or ()) and not instance.is_baseline:
+        for name, spec in Schedule.objects.values_list("name", "spec"):
+            if spec.gate.baseline == instance.pk:
+                raise InputError(f"{instance} is the baseline of the schedule “{name}”. Give that another one first.")
+
+
+class Errand(models.Model):
+    """A row that has work to be done on it, by a job, from `due` on."""
+
+    due = models.DateTimeField(null=True, default=timezone.now, db_index=True)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    created = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    class Meta:
+        abstract = True
+
+
+class Firing(Errand):
+    """One time that a schedule started a run, or could not. It is due until its news has been worked out."""
+
+    class Outcome(models.TextChoices):
+        MET = "met", "Gate met"
+        MISSED = "missed", "Gate missed"
+        FAILURE = "failure", "Failure"
+        NOT_STARTED = "not started", "Could not start"
+        STOPPED = "stopped", "Revoked"
+
+    schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="firings")
+    run = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="firing")
+    outcome = models.CharField(max_length=12, choices=Outcome, blank=True)
+    reason = models.TextField(blank=True)
+    run_ended = models.DateTimeField(null=True, help_text="The end that `outcome` is of. A resumed run has another.")
+
+
+class Standing(models.Model):
+    """The bad news of a schedule that has been told, and still holds."""
+
+    schedule = models.OneToOneField(Schedule, models.CASCADE, primary_key=True, related_name="+")
+    trouble = models.TextField(blank=True)
+    told: ValueField[set[int]] = ValueField(set[int], default=set, help_text="The alerts that have heard of `trouble`.")
+    regressed: ValueField[set[TestKey]] = ValueField(set[TestKey], default=set)
+
+
+class Alert(models.Model):
+    """Where to send which news."""
+
+    class Channel(models.TextChoices):
+        EMAIL = "email"
+        SLACK = "slack"
+        TEAMS = "teams", "Microsoft Teams"
+        JSON = "json", "Signed JSON"
+
+    name = models.CharField(max_length=200, unique=True)
+    channel = models.CharField("send by", max_length=10, choices=Channel, default=Channel.EMAIL)
+    recipients = models.TextField(blank=True, help_text="Email addresses, one on each line or separated by commas.")
+    to_experts = models.BooleanField(
+        "tell the business experts when a rubric awaits them",
+        default=False,
+        help_text="Each one who has an email address, except the rubric's author. They get no other news.",
+    )
+    sealed_secrets = models.TextField(blank=True, editable=False)
+    on_gate = models.BooleanField("a gate is newly missed", default=True)
+    on_regression = models.BooleanField("a test newly regresses", default=True)
+    on_failure = models.BooleanField("a run ends in Failure, or cannot start", default=True)
+    on_recovery = models.BooleanField("a schedule recovers", default=True)
+    on_rubric = models.BooleanField("a rubric awaits approval", default=False)
+    all_schedules = models.BooleanField(default=True, help_text="Also those that are added later.")
+    schedules = models.ManyToManyField(Schedule, blank=True, related_name="alerts")
+    with_quotes = models.BooleanField(
+        "include conversation text",
+        default=False,
+        help_text="The question and reply of up to five tests that did not pass, and what a failing server said.",
+    )
+    enabled = models.BooleanField(default=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def events(self) -> list[Event]:
+        wanted = {
+            Event.NOT_STARTED: self.on_failure,
+            Event.FAILURE: self.on_failure,
+            Event.GATE_MISSED: self.on_gate,
+            Event.REGRESSION: self.on_regression,
+            Event.RECOVERY: self.on_recovery,
+            Event.RUBRIC_WAITING: self.on_rubric,
+        }
+        return [event for event, is_wanted in wanted.items() if is_wanted]
+
+
+class Attempt(Value):
+    when: datetime
+    problem: str = ""
+
+
+class Delivery(Errand):
+    """One notice on its way to one address or webhook."""
+
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        SENT = "sent"
+        FAILED = "failed"
+
+    key = models.UUIDField(default=uuid.uuid4, help_text="The same on each attempt, so a receiver can drop a repeat.")
+    alert = models.ForeignKey(Alert, models.SET_NULL, null=True, related_name="deliveries")
+    alert_name = models.TextField()
+    recipient = models.TextField(blank=True, help_text="Empty for a webhook.")
+    notice: ValueField[Notice] = ValueField(Notice)
+    status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
+    attempts: ValueField[list[Attempt]] = ValueField(list[Attempt], default=list)
+
+    class Meta:
+        verbose_name_plural = "deliveries"
+
+    @property
+    def is_on_its_way(self) -> bool:
+        """An attempt is being made, or is about to be."""
+        return bool(self.due and (self.due <= timezone.now() or (self.job and not self.job.is_over)))
+
+
+class AnnouncedRubric(models.Model):
+    """A version in review that the experts have been told of."""
+
+    version = models.OneToOneField(RubricVersion, models.CASCADE, primary_key=True, related_name="announcement")
