@@ -50,6 +50,7 @@ class Maker:
     patient: bool = True
     spend: Callable[[float], None] = lambda cost: None
     kept: int = field(default=0, init=False)
+    problems: list[str] = field(default_factory=list, init=False)
 
     def make_missing(self, wordings: Iterable[str]) -> None:
         """Asks for nothing that has been asked for before, whatever came of it."""
@@ -61,7 +62,7 @@ class Maker:
 
     def _make(self, wordings: list[str], again: Mapping[str, Collection[int]] | None) -> None:
         orders = (order for batch in batches(wordings, BATCH) for order in self._orders(batch, again))
-        done = failed = 0
+        done = 0
         with closing(self._deliveries(orders)) as stream:
             for deliveries in stream:
                 if deliveries:
@@ -70,13 +71,14 @@ class Maker:
                     self.spend(cost)
                 done += len(deliveries)
                 self.progress(done, len(wordings), "Writing variants")
-                failed += sum(bool(each.problem) for each in deliveries)
-                if deliveries and GIVE_UP_AFTER <= failed == done < len(wordings):
-                    self._give_up_if_hopeless(done, deliveries[0].problem)
+                self.problems += [each.problem for each in deliveries if each.problem]
+                if GIVE_UP_AFTER <= len(self.problems) == done < len(wordings):
+                    self._give_up_if_hopeless()
 
-    def _give_up_if_hopeless(self, tried: int, problem: str) -> None:
+    def _give_up_if_hopeless(self) -> None:
         if not Variant.objects.under(self.settings).exists():
-            raise InputError(f"The writer failed on each of the first {tried:,} questions. {problem}")
+            tried = len(self.problems)
+            raise InputError(f"The writer failed on each of the first {tried:,} questions. {self.problems[0]}")
 
     def _orders(self, wordings: list[str], again: Mapping[str, Collection[int]] | None) -> Iterator[Order]:
         key = self.settings.recipe.key

@@ -89,25 +89,26 @@ def _in_case(tokens: list[Token], upper: bool) -> str:
 
 
 def _without_punctuation(tokens: list[Token]) -> str:
-    """A mark stays where it parts a fact or a negation from what follows, as in “No, thanks” and “3, 4”."""
-    last = len(tokens) - 1
-    parts = (t.word + ("" if t.plain or at == last else t.marks) + t.space for at, t in enumerate(tokens))
+    """A mark stays where it parts a fact or a negation from its neighbour, as in “No, thanks” and “3, 4”."""
+    marks = ["" if token.plain and following.plain else token.marks for token, following in pairwise(tokens)]
+    parts = (token.word + mark + token.space for token, mark in zip(tokens, [*marks, ""], strict=False))
     return "".join(parts).strip() or _joined(tokens, {})
 
 
 def _with_typos(tokens: list[Token], seed: str) -> str:
-    """Names, which have a capital inside a sentence, are spared."""
-    open_to_it = [
-        at
-        for at, token in enumerate(tokens)
-        if token.plain and len(token.word) >= SHORTEST and token.word.isalpha() and (not at or token.word.islower())
-    ]
+    open_to_it = [at for at, token in enumerate(tokens) if _takes_a_typo(token, tokens[at - 1] if at else None)]
     changed = {}
     for number in range(-(-len(open_to_it) // WORDS_PER_TYPO)):
         luck, which = divmod(int.from_bytes(blake2s(f"{seed} {number}".encode()).digest()[:8]), len(open_to_it))
         if _is_plain(typo := _typo(tokens[open_to_it[which]].word, luck)):
             changed[open_to_it[which]] = typo
     return _joined(tokens, changed)
+
+
+def _takes_a_typo(token: Token, previous: Token | None) -> bool:
+    """Not a name, which has a capital inside a sentence, nor the word that a number counts or a negation denies."""
+    is_free = not previous or (previous.plain and token.word.islower())
+    return is_free and token.plain and len(token.word) >= SHORTEST and token.word.isalpha()
 
 
 def _typo(word: str, luck: int) -> str:

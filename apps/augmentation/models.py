@@ -4,12 +4,13 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
-from apps.augmentation.recipe import AGES, LOCATIONS, MAX_COUNT, Recipe, Slip
+from apps.augmentation.recipe import AGES, LOCATIONS, MAX_COUNT, MAX_SEED, Recipe, Slip
 from apps.augmentation.supply import Supply
 from apps.connections.models import LanguageModel
 from apps.connections.transcript import Usage
 from apps.core.text import clip
 from apps.core.values import ValueField
+from apps.testsets.models import Question
 
 
 class AugmentationSettings(models.Model):
@@ -43,7 +44,9 @@ class AugmentationSettings(models.Model):
     typos = models.BooleanField(default=True)
     letter_case = models.BooleanField(default=True)
     no_punctuation = models.BooleanField(default=True)
-    seed = models.PositiveIntegerField(default=0, help_text="The same seed gives the same typos.")
+    seed = models.PositiveIntegerField(
+        default=0, validators=[MaxValueValidator(MAX_SEED)], help_text="The same seed gives the same typos."
+    )
 
     class Meta:
         ordering = ["name"]
@@ -94,9 +97,22 @@ class Rewording(models.Model):
         constraints = [models.UniqueConstraint(fields=["style", "wording"], name="one_rewording_in_a_style")]
 
 
+def _is_current() -> models.Q:
+    styles = [settings.recipe.key for settings in AugmentationSettings.objects.select_related("writer")]
+    asked = Question.objects.filter(version__wording=models.OuterRef("wording"))
+    return models.Q(models.Exists(asked), style__in=styles)
+
+
 class VariantQuerySet(models.QuerySet["Variant"]):
     def under(self, settings: AugmentationSettings) -> Self:
         return self.filter(style=settings.recipe.key, removed=False, place__lte=settings.count)
+
+    def current(self) -> Self:
+        return self.filter(_is_current(), removed=False)
+
+    def outdated(self) -> Self:
+        """Their utterance has been edited, or their settings changed or deleted."""
+        return self.exclude(_is_current())
 
     def kept(self) -> Self:
         return self.filter(state=Variant.State.KEPT)
@@ -129,11 +145,13 @@ class Variant(models.Model):
 
     @property
     def origin(self) -> str:
-        if self.slip:
-            return f"Mechanical: {Slip(self.slip).label}"
-        if self.author or not self.style:
-            return f"Written by {self.author or 'a person'}"
-        return f"Reworded by {self.style.recipe.model}"
+        return origin_of(self.slip, self.author, self.style.recipe.model if self.style else "")
+
+
+def origin_of(slip: str, author: str, model: str) -> str:
+    if slip:
+        return f"Mechanical: {Slip(slip).label}"
+    return f"Written by {author}" if author else f"Reworded by {model or 'a model'}"
 
 
 class RunSupply(models.Model):

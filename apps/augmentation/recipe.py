@@ -3,10 +3,13 @@
 from enum import StrEnum
 from typing import Literal
 
+from pydantic import Field
+
 from apps.core.text import clip
 from apps.core.values import Value, digest
 
 MAX_COUNT = 20
+MAX_SEED = 2**31 - 1
 AGES = ["13–17", "18–24", "25–34", "35–49", "50–64", "65 and over"]
 LOCATIONS = [
     "Argentina", "Australia", "Austria", "Belgium", "Brazil", "Canada", "China", "Denmark", "Egypt", "Finland",
@@ -34,13 +37,13 @@ class Recipe(Value):
 
     method: Literal["model", "mechanical"] = "model"
     model: str = ""
-    location: str = ""
-    age: str = ""
+    location: str = Field("", max_length=100)
+    age: str = Field("", max_length=20)
     formality: Literal["informal", "normal", "formal"] = "normal"
-    language: str = ""
+    language: str = Field("", max_length=100)
     instructions: str = ""
     slips: list[Slip] = []
-    seed: int = 0
+    seed: int = Field(0, ge=0, le=MAX_SEED)
 
     @property
     def key(self) -> str:

@@ -12,7 +12,7 @@ from apps.core.errors import InputError
 from apps.core.progress import Progress
 from apps.runs.models import Run
 from apps.runs.selection import chosen_questions
-from apps.runs.spec import RunSpec
+from apps.runs.spec import MAX_RESULTS, RunSpec
 
 
 def run_supply(run: Run) -> Supply | None:
@@ -43,6 +43,7 @@ def supply_variants(run: Run, progress: Progress) -> AugmentationSettings | None
     if not (settings := AugmentationSettings.objects.filter(pk=run.spec.augmentation).first()):
         raise InputError("The augmentation settings of this run have been deleted. Start a new run.")
     wordings = list(chosen_wordings(run.spec))
+    require_room(len(wordings) * (1 + settings.count) * run.spec.repeats)
     Maker(settings, progress, run.spec.concurrency, spend=lambda cost: _spend(run, cost)).make_missing(wordings)
     supply = supply_of(settings, wordings)
     if wordings and not supply.variants:
@@ -50,6 +51,11 @@ def supply_variants(run: Run, progress: Progress) -> AugmentationSettings | None
         raise InputError(" ".join(["There is no variant to run.", *supply.notices, remedy]).strip())
     _record(run, supply)
     return settings
+
+
+def require_room(results: int) -> None:
+    if results > MAX_RESULTS:
+        raise InputError(f"A run can have {MAX_RESULTS:,} results. Use fewer questions, variants or repeats.")
 
 
 def _record(run: Run, supply: Supply | None) -> None:

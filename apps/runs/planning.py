@@ -15,12 +15,11 @@ from apps.core.errors import InputError
 from apps.core.progress import Cancelled, Progress
 from apps.judging.models import Rubric, RubricVersion
 from apps.judging.rubrics import default_rubric, version_to_run
-from apps.runs.augmenting import supply_variants
+from apps.runs.augmenting import require_room, supply_variants
 from apps.runs.deleting import delete_results
 from apps.runs.models import Conversation, Result, Run, RunSet
 from apps.runs.rejecting import exclude_rejected
 from apps.runs.selection import Chosen, chosen_questions, contents_of
-from apps.runs.spec import MAX_RESULTS
 from apps.testsets.models import Membership, Question, TestSet
 
 
@@ -120,8 +119,7 @@ class Planner:
 
     @transaction.atomic
     def _store(self, batch: dict[int, Planned]) -> None:
-        if max(batch) >= MAX_RESULTS:
-            raise InputError(f"A run can have {MAX_RESULTS:,} results. Use fewer questions, variants or repeats.")
+        require_room(max(batch) + 1)
         self._locked()
         names = ["run_set", "question_id", "version", "rubric", "golden", "variant", "repeat"]
         answered, pending = Result.State.ANSWERED.value, Result.State.PENDING.value

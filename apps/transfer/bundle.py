@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
+from apps.augmentation.packing import PackedSettings, PackedVariants
 from apps.connections.transcript import Transcript
 from apps.core.errors import InputError
 from apps.core.values import Value
@@ -40,6 +41,7 @@ class BundledQuestion(Value):
     answers: Transcript | None = None
     rubric: Name | None = None
     golden: Golden | None = None
+    variants: list[PackedVariants] = []
 
     @model_validator(mode="after")
     def is_what_a_form_would_accept(self) -> Self:
@@ -48,6 +50,8 @@ class BundledQuestion(Value):
             validate_check(check)
         if any(len(group) > MAX_GROUP_LENGTH for group in self.content.groups):
             raise ValueError(f"a group is over {MAX_GROUP_LENGTH} characters")
+        for packed in self.variants:
+            packed.require_fit(script)
         return self
 
     def draft(self, place: Place) -> Draft:
@@ -66,14 +70,18 @@ class Bundle(Value):
     format: Literal["evalplatform"]
     version: Literal[1]
     rubrics: dict[Name, RubricContent] = {}
+    augmentation: dict[Name, PackedSettings] = {}
     questions: list[BundledQuestion] = Field([], max_length=MAX_ROWS)
     test_sets: list[BundledSet] = []
 
     @model_validator(mode="after")
-    def has_the_rubrics_that_it_names(self) -> Self:
+    def has_what_it_names(self) -> Self:
         wanted = {owner.rubric for owner in self.all_questions} | {owner.rubric for owner in self.test_sets}
         if missing := wanted - {None, *self.rubrics}:
             raise ValueError(f"the rubric “{missing.pop()}” is missing")
+        used = {packed.settings for question in self.all_questions for packed in question.variants}
+        if absent := used - set(self.augmentation):
+            raise ValueError(f"the augmentation settings “{absent.pop()}” are missing")
         return self
 
     @property

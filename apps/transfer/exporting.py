@@ -14,6 +14,7 @@ from django.utils.crypto import get_random_string
 from django.utils.text import slugify
 from pydantic_core import from_json, to_json
 
+from apps.augmentation.packing import Packer
 from apps.core.bulk import batches
 from apps.core.errors import InputError
 from apps.core.jobs import Finished
@@ -24,6 +25,7 @@ from apps.judging.rubrics import version_to_run
 from apps.testsets.models import GoldenDialog, Membership, Question, TestSet
 from apps.transfer.bundle import MEMBER, BundledQuestion, BundledSet, Golden, unrecorded
 from apps.transfer.tabulating import headers_for, rows_of
+from apps.transfer.variant_sheet import variant_sheets
 from apps.transfer.writing import Table, write_csv, write_xlsx
 
 BATCH = 2000
@@ -85,13 +87,14 @@ def write_template(file: IO[bytes]) -> None:
 
 
 class Selection:
-    """Reads the chosen questions a batch at a time. `whole` adds their rubrics and golden dialogs."""
+    """Reads the chosen questions a batch at a time. `whole` adds their rubrics, golden dialogs and variants."""
 
     def __init__(self, test_sets: Sequence[TestSet], progress: Progress, whole: bool) -> None:
         self.test_sets, self.progress, self.whole = test_sets, progress, whole
         self.total = count_questions(test_sets)
-        self.seen: set[int] = set()
+        self.seen: dict[int, None] = {}  # in order
         self.rubrics: set[str | None] = set()
+        self.packer = Packer()
 
     def questions(self) -> Iterator[BundledQuestion]:
         """Each once. Actual answers belong to one set, so they come only when one set is chosen."""
@@ -118,12 +121,14 @@ class Selection:
             answered = Membership.objects.filter(test_set=test_set, question__in=batch if test_set else [])
             answers = dict(answered.values_list("question_id", "answers"))
             goldens = GoldenDialog.objects.in_bulk([row[-1] for row in rows.values() if row[-1] and self.whole])
+            variants = self.packer.pack(row[3].script for row in rows.values() if self.whole)
             for pk, uid, enabled, content, rubric, golden in (rows[pk] for pk in batch if pk in rows):
-                self.seen.add(pk)
+                self.seen[pk] = None
                 self.rubrics.add(rubric := rubric if self.whole else None)
                 yield BundledQuestion.model_construct(
                     id=uid, enabled=enabled, content=content, answers=answers.get(pk), rubric=rubric,
                     golden=_golden(goldens.get(golden)),
+                    variants=variants.get(content.script.wording, []) if variants else [],
                 )  # fmt: skip
 
 
@@ -145,7 +150,9 @@ def _write_sheet(file: IO[bytes], kind: Format, selection: Selection) -> None:
         waiting.seek(0)
         headers = headers_for(list(used))
         table = _table(headers, _cells(waiting, headers, count, selection.progress))
-        write_csv(file, table) if kind is Format.CSV else write_xlsx(file, [table])
+        write_csv(file, table) if kind is Format.CSV else write_xlsx(
+            file, chain([table], variant_sheets(list(selection.seen), selection.progress))
+        )
 
 
 def _cells(lines: Iterable[bytes], headers: list[str], count: int, progress: Progress) -> Iterator[list[str]]:
@@ -184,3 +191,4 @@ def _whole_sets(selection: Selection) -> Iterator[bytes]:
     yield from _listed([] if selection.test_sets else selection.among(Question.objects.filter(memberships=None)))
     rubrics = Rubric.objects.filter(name__in=selection.rubrics)
     yield b',"rubrics":' + to_json({rubric.name: version_to_run(rubric).content for rubric in rubrics})
+    yield b',"augmentation":' + to_json(selection.packer.used)

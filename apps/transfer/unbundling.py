@@ -1,9 +1,10 @@
-"""Storing what a ZIP carries besides questions: the sets' settings, golden dialogs and rubrics."""
+"""Storing what a ZIP carries besides questions: the sets' settings, golden dialogs, rubrics and variants."""
 
 from itertools import count
 
 from apps.accounts import audit
 from apps.accounts.models import User
+from apps.augmentation.packing import unpack
 from apps.judging.criteria import RubricContent
 from apps.judging.models import Rubric, RubricVersion
 from apps.testsets.models import GoldenDialog, Question
@@ -19,6 +20,7 @@ def store_extras(plan: Plan, user: User | None) -> None:
             for draft, bundled in zip(reading.drafts, bundle.all_questions, strict=True):
                 _complete(ids[id(draft)], bundled, rubrics, user)
             _set_up_sets(plan, bundle, rubrics)
+            unpack(bundle.augmentation, [packed for each in bundle.all_questions for packed in each.variants], user)
 
 
 def _set_up_sets(plan: Plan, bundle: Bundle, rubrics: dict[str, Rubric]) -> None:

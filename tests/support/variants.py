@@ -3,6 +3,7 @@
 import json
 
 from apps.augmentation.models import AugmentationSettings
+from apps.augmentation.tasks import wordings_in
 from tests.support.runs import make_model, numbers
 from tests.support.servers import completion
 
@@ -38,3 +39,7 @@ def writing(variants=with_openings, same=lambda variant: True):
         return completion({"variants": variants(asked, number) if callable(variants) else variants})
 
     return reply
+
+
+def wordings_of(test_set):
+    return list(wordings_in(test_set.pk))

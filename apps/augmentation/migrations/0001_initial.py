@@ -149,7 +149,14 @@ class Migration(migrations.Migration):
                 ("typos", models.BooleanField(default=True)),
                 ("letter_case", models.BooleanField(default=True)),
                 ("no_punctuation", models.BooleanField(default=True)),
-                ("seed", models.PositiveIntegerField(default=0, help_text="The same seed gives the same typos.")),
+                (
+                    "seed",
+                    models.PositiveIntegerField(
+                        default=0,
+                        help_text="The same seed gives the same typos.",
+                        validators=[django.core.validators.MaxValueValidator(2147483647)],
+                    ),
+                ),
                 (
                     "writer",
                     models.ForeignKey(
