@@ -12,8 +12,8 @@ from apps.schedules.models import Firing, TestKey
 
 Outcome = Firing.Outcome
 KEY = ("run_set__test_set_id", "question_id", "variant_id")
-# From these words on, a run's message quotes a server, which may have echoed the conversation.
-SERVERS_WORDS = re.compile(r" (?=It said:|It sent:|The last failure:)")
+# A Failure's message opens with its cause. The rest may quote a server, which may have echoed the conversation.
+FIRST_SENTENCE = re.compile(r"(?:“[^”]*”?|[^“.\n]|\.(?!\s))*\.?")
 
 
 @dataclass
@@ -38,8 +38,8 @@ def findings_of(firing: Firing, run: Run | None) -> Findings:
     if not run or run.status == Run.Status.REVOKED:
         return Findings(Outcome.STOPPED)
     if run.status == Run.Status.FAILURE:
-        cause, *said = SERVERS_WORDS.split(run.message, maxsplit=1)
-        return Findings(Outcome.FAILURE, [cause], said)
+        cause = FIRST_SENTENCE.findall(run.message)[0]
+        return Findings(Outcome.FAILURE, [cause], [run.message.removeprefix(cause)])
     misses, not_passing = gate_misses(run), run.results.in_gate().exclude(verdict=Verdict.PASSED)
     return Findings(
         Outcome.MISSED if misses else Outcome.MET,

@@ -15,7 +15,7 @@ from tests.support.servers import Response, completion
 class Nights:
     def __init__(self, serve, hook):
         self.server, self.hook = serve(bot()), hook
-        self.test_set, self.agent = runs.make_set(*runs.orders(4)), runs.make_agent(self.server)
+        self.test_set, self.agent = runs.make_set(*runs.orders(4)), runs.make_agent(self.server, name="Shop Inc. bot")
         self.alert = make_alert(hook.url)
 
     def start(self, **gate):
