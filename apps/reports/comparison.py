@@ -11,6 +11,7 @@ from apps.reports.cache import by_revision
 from apps.reports.comparison_pairs import Change, Pair, Pairing, Row, Test, pair_tests
 from apps.reports.comparison_setup import other_differences, unlike_assessment
 from apps.reports.statistics import Difference, gap, paired_difference
+from apps.runs.counts import Counts
 from apps.runs.models import Run, RunSet
 from apps.runs.models.runs import RunQuerySet
 from apps.runs.spec import RunSpec
@@ -47,6 +48,8 @@ class Comparison(Value):
     difference: Difference
     at_worst: Difference  # if every unjudged test went against the later run
     at_best: Difference
+    counts_before: Counts  # of all its first attempts, compared or not
+    counts_after: Counts
     means_before: Means
     means_after: Means
     unlike: list[str]  # how the judge or rubric differed; with any, no winner is named
@@ -116,9 +119,15 @@ def previous_run(run: Run) -> Run | None:
     return _most_like(run, earlier.filter(is_baseline=True)) or _most_like(run, _usual(run, earlier))
 
 
-def previous_version(run: Run) -> Run | None:
-    """The last comparable run of another version of the agent."""
-    return _most_like(run, _usual(run, _earlier(run)).exclude(agent_version=run.agent_version))
+def across_versions(run: Run) -> tuple[Run | None, Run]:
+    """The two runs that best say whether this run's version of the agent is better than the one before."""
+    usual = _usual(run, _earlier(run))
+    if not (before := _most_like(run, usual.exclude(agent_version=run.agent_version))):
+        return previous_run(run), run
+    if _selection(before.spec) != _selection(run.spec):
+        twin = _most_like(before, usual.filter(agent_version=run.agent_version, pk__gt=before.pk))
+        run = twin if twin and _selection(twin.spec) == _selection(before.spec) else run
+    return before, run
 
 
 def _earlier(run: Run) -> RunQuerySet:
@@ -175,6 +184,8 @@ def _in_full(before: Run, after: Run) -> tuple[Comparison, dict[Change, list[Res
         difference=difference,
         at_worst=at_worst,
         at_best=at_best,
+        counts_before=pairing.counts[0],
+        counts_after=pairing.counts[1],
         means_before=_means([row for old, _ in compared for row in old.rows], scale),
         means_after=_means([row for _, new in compared for row in new.rows], scale),
         unlike=unlike_assessment(before, after, rubrics),

@@ -92,7 +92,8 @@ def _shortened(texts: list[str], differs: list[bool]) -> Iterator[Piece]:
     for text, marked in zip(texts, differs, strict=True):
         if is_long and not marked and len(text) > 3 * AROUND:
             text = f"{text[:AROUND]} … {text[-AROUND:]}"
-        if text:
-            yield Piece(clip(text, room + 1), marked)
+        shown = clip(text, room + 1)
+        words = shown.lstrip() if marked else shown
+        yield from (piece for piece in (Piece(shown.removesuffix(words), False), Piece(words, marked)) if piece.text)
         if (room := room - len(text)) < 0:
             return

@@ -1,6 +1,6 @@
 """Pairing two runs' tests, and what became of each. This is where a regression is defined."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum, auto
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from apps.core.bulk import batches
 from apps.judging.verdict import Verdict
+from apps.runs.counts import Counts
 from apps.runs.models import Run
 from apps.testsets.models import QuestionVersion
 
@@ -88,6 +89,7 @@ Pair = tuple[Test, Test]
 
 @dataclass
 class Pairing:
+    counts: list[Counts]
     pairs: dict[Change, list[Pair]]
     singles: dict[Change, list[tuple[Test | None, Test | None]]]
 
@@ -107,6 +109,7 @@ def change_of(before: Test, after: Test) -> Change:
 def pair_tests(before: Run, after: Run) -> Pairing:
     rejected = _rejected_variants(before) | _rejected_variants(after)
     old, new = _tests(before, rejected), _tests(after, rejected)
+    counts = [Counts.of(Counter(row.verdict for test in side.values() for row in test.rows)) for side in (old, new)]
     same = [(old.pop(key), new.pop(key)) for key in list(new) if key in old]
     rest = Leftovers(list(old.values()), list(new.values()))
     same += rest.take_alike()
@@ -121,7 +124,7 @@ def pair_tests(before: Run, after: Run) -> Pairing:
     singles[Change.ONLY_AFTER] = [(None, test) for test in rest.new]
     for pair in same:
         pairs[change_of(*pair)].append(pair)
-    return Pairing(pairs, singles)
+    return Pairing(counts, pairs, singles)
 
 
 def _rejected_variants(run: Run) -> set[int | None]:

@@ -99,7 +99,7 @@ def against(place: Place, rival: Place, margin: float) -> tuple[Finding, str]:
     if comparison.at_worst.low >= -margin:
         return Finding.WITHIN, standing
     if comparison.winner == "before" and change.mean < -margin:
-        return Finding.WORSE, f"{standing} That is beyond the margin, and unlikely to be chance."
+        return Finding.WORSE, f"{standing} The drop is unlikely to be chance, and exceeds the margin."
     because = "Its unjudged tests could put it" if change.low >= -margin else "It could be"
     return Finding.UNDECIDED, f"{standing} {because} more than {gap(margin)} worse."
 

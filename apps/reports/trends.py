@@ -93,7 +93,7 @@ def run_figures(run: Run, test_set: int) -> RunFigures:
     return RunFigures(
         first=first_attempts(run, test_set),
         criteria=criterion_figures(run, test_set),
-        latency=set_metrics(run, run.sets.get(test_set_id=test_set)).latency,
+        latency=set_metrics(run, run.sets.get(test_set_id=test_set).pk).latency,
     )
 
 

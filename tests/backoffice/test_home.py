@@ -33,7 +33,7 @@ def test_the_checklist_ticks_itself_off_and_goes_after_the_first_judged_run(
     screenshot(page, "home-empty")
     make_agent(serve(bot())), make_set(*orders(3))
     page.reload()
-    assert (page.get_by_text("Done", exact=True).count(), page.inner_text(".home-steps .ui-primary")) == (
+    assert (page.locator(".home-steps .ui-badge").count(), page.inner_text(".home-steps .ui-primary")) == (
         2,
         "Start a run",
     )

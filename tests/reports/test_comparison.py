@@ -2,13 +2,12 @@ from decimal import Decimal
 
 import pytest
 
-from apps.augmentation.models import Variant
 from apps.judging.criteria import MATCHES_EXPECTED, RubricContent
 from apps.judging.models import RubricVersion
 from apps.judging.verdict import Override
-from apps.reports.comparison import compare, previous_run, results_by_change
+from apps.reports.comparison import across_versions, compare, previous_run, results_by_change
 from apps.reports.comparison_pairs import Change
-from apps.reports.gate import gate_misses
+from apps.reports.gate import gate_misses, set_meets_gate
 from apps.runs.control import judge_again, rerun
 from apps.runs.counting import counting
 from apps.runs.deleting import mark_deleted
@@ -22,6 +21,7 @@ from apps.testsets.questions import save_question
 from tests.reports.bots import bot, number_in
 from tests.support.runs import content_of, make_agent, make_model, make_set, orders, run_now, scoring
 from tests.support.servers import Response, completion
+from tests.support.variants import typos
 
 pytestmark = pytest.mark.usefixtures("transactional_db")
 
@@ -122,13 +122,16 @@ def test_unjudged_tests_are_neither_regressions_nor_a_way_to_win(run, serve):
     assert (comparison.winner, comparison.headline) == (None, "No winner yet: too many tests are unjudged")
 
 
-def test_a_variant_rejected_in_one_run_leaves_both(run):
-    before, after = run(), run(bot(wrong=[1]))
-    variant = Variant.objects.create(wording="", utterances=["Order 1?"])
-    Result.objects.filter(position=0).update(variant=variant)
+def test_variants_count_as_their_question_and_one_rejected_in_a_run_leaves_both(run):
+    one, settings = make_set(*orders(1)), typos()
+    before, after = (
+        run(lambda _, days=days: completion(f"Order 1 arrives in {days} days."), one, augmentation=settings.pk)
+        for days in (3, 30)
+    )
     with counting(after, after.results.all()):
-        after.results.filter(variant=variant).update(excluded=True)
-    assert counts(compare(before, after)) == {"unchanged": 11}
+        after.results.filter(pk=after.results.exclude(variant=None).first().pk).update(excluded=True)
+    comparison = compare(before, after)
+    assert (counts(comparison), comparison.difference.questions) == ({"regressed": 3}, 1)
 
 
 def test_another_judge_or_rubric_names_no_winner(run, serve):
@@ -172,8 +175,14 @@ def test_the_previous_run_is_the_baseline_or_else_the_last_one_like_it(run, serv
     assert previous_run(run(gate=against(second))) == second
 
 
+def test_versions_are_set_against_each_other_on_the_same_selection(run):
+    old, new = run(agent_version="1"), run(agent_version="2")
+    assert across_versions(run(agent_version="2", utterance="order 3")) == (old, new)
+
+
 def test_the_gate_misses_a_real_drop_and_lets_chance_pass_unless_told_otherwise(run):
     baseline = run()
+    assert set_meets_gate(baseline, baseline.sets.get().pk)
     assert gate_misses(run(bot(wrong=[1]), gate=against(baseline))) == []
     assert "1 test regressed" in gate_misses(run(bot(wrong=[1]), gate=against(baseline, any_regression=True)))[0]
     assert "58.3 points below" in gate_misses(run(bot(wrong=range(8)), gate=against(baseline)))[0]

@@ -19,13 +19,12 @@ from apps.reports.comparison import Comparison, Means, compare, previous_run, re
 from apps.reports.comparison_alike import assess_alike
 from apps.reports.comparison_answers import SideBySide, side_by_side
 from apps.reports.comparison_pairs import Change
-from apps.reports.trends_figures import first_attempts
 from apps.runs.models import Result, Run
 
 OFFERED = 100
 LOOKS = {
-    Change.REGRESSED: ("red", "trending_down", "A smaller share of their repeats pass."),
-    Change.IMPROVED: ("green", "trending_up", "A larger share of their repeats pass."),
+    Change.REGRESSED: ("red", "trending_down", "They passed before and do not now, or fewer of their repeats pass."),
+    Change.IMPROVED: ("green", "trending_up", "They pass now and did not before, or more of their repeats pass."),
     Change.CHANGED: ("blue", "difference", "They pass as often as before, with other answers."),
     Change.UNCHANGED: ("grey", "equal", "They pass as often as before, with the same answers."),
     Change.UNJUDGED: ("grey", "gavel", "In at least one run they need a judge, are unavailable or have not run."),
@@ -102,7 +101,7 @@ def _findings(request: Request, before: Run, after: Run) -> dict[str, Any]:
         "comparison": comparison,
         "look": look_of(comparison),
         "means": list(_measures(comparison.means_before, comparison.means_after)),
-        "rates": [(run, first_attempts(run, None).counts) for run in (before, after)],
+        "rates": [(before, comparison.counts_before), (after, comparison.counts_after)],
         "tabs": tabs,
         "shown": shown,
         "meaning": LOOKS[shown][2],

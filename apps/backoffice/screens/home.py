@@ -15,8 +15,9 @@ from apps.backoffice.screens.compare import compare_url, look_of
 from apps.backoffice.screens.trends import trends_url
 from apps.backoffice.site import Menu, Request
 from apps.connections.models import Agent, LanguageModel
+from apps.demo import tour
 from apps.judging.approval import awaiting
-from apps.reports.comparison import compare, previous_run, previous_version
+from apps.reports.comparison import across_versions, compare
 from apps.reports.review_queue import waiting_count
 from apps.reports.trends import Series, all_series, most_failing, pass_rates
 from apps.reports.trends_figures import first_attempts
@@ -35,6 +36,7 @@ class Step:
     button: str
     url: str
     is_done: bool
+    is_skipped: bool = False
 
 
 @page("", "index", None, Menu("Home", "home", 0))
@@ -43,8 +45,11 @@ def home(request: Request) -> HttpResponse:
     context: dict[str, Any] = {"may_run": user.can(Ability.RUN), "may_see": user.can(Ability.SEE_RUNS)}
     if context["may_run"]:
         steps = _checklist()
-        context |= {"steps": steps, "next_step": next((step for step in steps if not step.is_done), None)}
-        context |= {"active": _active(), "buttons": [] if steps else _shortcuts()}
+        context |= {
+            "steps": steps,
+            "next_step": next((step for step in steps if not (step.is_done or step.is_skipped)), None),
+        }
+        context |= {"active": _active(), "buttons": _shortcuts()}
     if user.can(Ability.APPROVE_RUBRICS):
         context |= {"is_expert": True, "rubrics": awaiting(user)}
     if context["may_see"]:
@@ -84,35 +89,35 @@ def _shortcuts() -> list[Button]:
 
 
 def _checklist() -> list[Step]:
-    """Empty once a run has reached a verdict."""
-    if Run.objects.filter(Q(passed__gt=0) | Q(failed__gt=0), status=Run.Status.SUCCESS).exists():
+    """Empty once a run has reached a verdict. What the demo set up does not count."""
+    judged = Run.objects.filter(Q(passed__gt=0) | Q(failed__gt=0), status=Run.Status.SUCCESS)
+    if judged.exclude(agent_name=tour.AGENT).exists():
         return []
+    has_questions = TestSet.objects.exclude(name__in=tour.SETS).exists()
+    judges = f"admin:connections_languagemodel_{'changelist' if LanguageModel.objects.chat().exists() else 'add'}"
     return [
         Step(
             "Connect your agent",
             "Give its address, and try it with one message.",
             "Connect an agent",
             reverse("admin:connections_agent_add"),
-            Agent.objects.exists(),
+            Agent.objects.exclude(name=tour.AGENT).exists(),
         ),
         Step(
             "Choose a judge",
             "Optional. A language model scores answers by their meaning. Without one, the built-in judge decides "
             "where the text makes it sure.",
             "Add a language model",
-            reverse(
-                "admin:connections_languagemodel_changelist"
-                if LanguageModel.objects.exists()
-                else "admin:connections_languagemodel_add"
-            ),
+            reverse(judges),
             LanguageModel.objects.filter(is_default_judge=True).exists(),
+            is_skipped=has_questions,
         ),
         Step(
             "Upload your questions",
             "A spreadsheet with a column of questions and a column of expected answers.",
             "Upload questions",
             reverse("admin:upload"),
-            TestSet.objects.exists(),
+            has_questions,
         ),
         Step(
             "Run them",
@@ -135,8 +140,10 @@ def _latest() -> tuple[Series | None, Run | None]:
 def _standing(series: Series | None, latest: Run | None) -> dict[str, Any]:
     if not latest:
         return {}
-    context: dict[str, Any] = {"latest": latest}
-    if before := previous_version(latest) or previous_run(latest):
+    before, latest = across_versions(latest)
+    download = Button("Download the ZIP", reverse("admin:run_download", args=[latest.pk]), "download", post=True)
+    context: dict[str, Any] = {"latest": latest, "download": [download]}
+    if before:
         comparison = compare(before, latest)
         context |= {"before": before, "comparison": comparison, "look": look_of(comparison)}
         context |= {"compare_url": compare_url(before, latest)}

@@ -40,9 +40,10 @@
       const left = x + gap + width > chartArea.right ? x - gap - width : x + gap;
       const isFree = (y) => !taken.some((box) => Math.abs(box.y - y) < 12 && box.left < left + width + 6 && left < box.right + 6);
       const y = lines.find(isFree);
-      if (y === undefined) return;
+      if (y === undefined) return false;
       taken.push({ left, right: left + width, y });
       ctx.fillText(text, left, y);
+      return true;
     };
   }
 
@@ -65,17 +66,17 @@
     return drawing("afterDatasetsDraw", (chart) => {
       const { ctx, chartArea: area, scales: { x } } = chart;
       const write = labeller(chart);
-      const marked = plot.changes.filter((changes) => changes.length).length;
+      // A mark at every run would hide the line, so many of them shrink to notches.
+      const isCrowded = plot.changes.filter((changes) => changes.length).length > chart.width / 45;
       ctx.strokeStyle = ctx.fillStyle = look.text;
       ctx.setLineDash([3, 4]);
       for (let index = plot.changes.length - 1; index >= 0; index--) {
         const changes = plot.changes[index];
         const at = (x.getPixelForValue(index) + x.getPixelForValue(Math.max(index - 1, 0))) / 2;
         if (!changes.length) continue;
-        // A mark at every run would hide the line, so many of them shrink to notches.
-        stroke(ctx, [at, area.top - (plot.intervals ? 24 : 0)], [at, marked > 24 ? area.top + 4 : area.bottom]);
-        const more = changes.length > 1 ? ` +${changes.length - 1}` : "";
-        if (plot.intervals && marked <= 24) write(clip(changes[0], 28) + more, at, 4, [area.top - 16, area.top - 4]);
+        const label = clip(changes[0], 28) + (changes.length > 1 ? ` +${changes.length - 1}` : "");
+        const isLabelled = plot.intervals && !isCrowded && write(label, at, 4, [area.top - 10]);
+        stroke(ctx, [at, area.top - (isLabelled ? 20 : 0)], [at, isCrowded ? area.top + 3 : area.bottom]);
       }
     });
   }
@@ -99,7 +100,7 @@
       data: { labels: plot.labels, datasets },
       plugins: [intervals(plot, look), changeMarks(plot, look)],
       options: {
-        layout: { padding: { top: plot.intervals ? 28 : 4 } },
+        layout: { padding: { top: plot.intervals ? 24 : 4 } },
         interaction: { mode: "index", intersect: false },
         scales: {
           x: axis(look, { offset: true, grid: { display: false } }, { maxRotation: 0, maxTicksLimit: 12, autoSkipPadding: 16 }),
@@ -128,7 +129,7 @@
         const [across, up] = [x.getPixelForValue(dot.x), y.getPixelForValue(dot.y)];
         ctx.strokeStyle = ctx.fillStyle = colour(dot);
         stroke(ctx, ...dot.interval.map((end) => [across, y.getPixelForValue(end)]));
-        write(clip(dot.label, 30) + (dot.chosen ? " (recommended)" : ""), across, 11, [4, 17, 30, 43].map((down) => up + down));
+        write(clip(dot.label, 30) + (dot.chosen ? ": recommended" : ""), across, 11, [4, 17, 30, 43].map((down) => up + down));
       }
     });
     const dataset = { data: plot.dots, clip: false, pointRadius: plot.dots.map((dot) => (dot.chosen ? 8 : 5)), pointHoverRadius: 9 };
