@@ -22,6 +22,7 @@ KINDS: dict[str, Any] = {
     "test set": TestSet,
     "agent": Agent,
     "language model": LanguageModel,
+    "speech model": LanguageModel,
     "augmentation settings": AugmentationSettings,
     "rubric": Rubric,
     "output folder": OutputFolder,

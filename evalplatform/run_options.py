@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from apps.core.errors import InputError
 from apps.judging.case import GoldenOptions
-from apps.runs.spec import BUILTIN, MAX_CONCURRENCY, MAX_REPEATS, Gate, RunSpec
+from apps.runs.spec import BUILTIN, MAX_CONCURRENCY, MAX_REPEATS, Gate, RunSpec, VoiceOptions
 from evalplatform.command import whole_number
 from evalplatform.names import Names, is_url
 
@@ -43,6 +43,13 @@ def add_run_options(parser: ArgumentParser) -> None:
     add("--concurrency", type=whole_number(1, MAX_CONCURRENCY), default=8, metavar="N", help="(default: %(default)s)")
     add("--timeout", type=number(0.001, 3600), metavar="SECONDS", help="for one reply of the agent")
     add("--spending-cap", type=number(1e-9), metavar="AMOUNT", help="stop, resumably, once this much is spent")
+
+    add = parser.add_argument_group("voice (each of these implies --voice)").add_argument
+    add("--voice", action="store_true", help="speak each utterance, and transcribe the agent's spoken reply")
+    add("--speaker", metavar="NAME", help="a saved text-to-speech model (default: the only one)")
+    add("--listener", metavar="NAME", help="a saved speech-to-text model (default: the only one)")
+    add("--voice-name", default="", metavar="VOICE", help="the customer's voice (default: the speaker's own)")
+    add("--real-time", action="store_true", help="take as long as the calls would")
 
     judging = parser.add_argument_group("judging")
     add_judge_options(judging)
@@ -82,6 +89,7 @@ def spec_from(options: Options, names: Names) -> RunSpec:
             variables=dict(options["var"]),
             customer=named("language model", options["customer"]),
             augmentation=named("augmentation settings", options["augment"]),
+            voice=_voice(options, names),
             judge=BUILTIN if options["judge"] == BUILTIN else named("language model", options["judge"]),
             rubric_version=names.rubric_version(options["rubric"]) if options["rubric"] else None,
             golden=GoldenOptions(
@@ -94,6 +102,12 @@ def spec_from(options: Options, names: Names) -> RunSpec:
         )
     except ValidationError as invalid:
         raise InputError(" ".join(f"--{error['loc'][0]}: {error['msg']}." for error in invalid.errors())) from invalid
+
+
+def _voice(options: Options, names: Names) -> VoiceOptions | None:
+    models = {role: names.id_of("speech model", options[role]) for role in ("speaker", "listener") if options[role]}
+    voice = VoiceOptions(**models, voice=options["voice_name"], real_time=options["real_time"])
+    return voice if options["voice"] or voice != VoiceOptions() else None
 
 
 def number(least: float, most: float = math.inf) -> Callable[[str], float]:

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
+from apps.connections.audio import Audio, Unreadable, read_audio
 from apps.connections.endpoints import AgentSettings
-from apps.connections.errors import CallError
+from apps.connections.errors import CallError, EndpointError
 from apps.connections.protocols import PROTOCOLS, misconfigured, options_of
 from apps.connections.protocols.base import Draft, Protocol
 from apps.connections.secrets import Scrubber, Secrets
@@ -27,6 +28,30 @@ class Conversation:
         if draft.is_empty:
             raise CallError("The agent's reply was empty", "It held no text, fields or steps.")
         return finished(draft, self.protocol.outbound.scrubber)
+
+    async def say(self, utterance: Audio) -> tuple[Reply, Audio | None]:
+        """Like `send`. The reply's text is the agent's own, if it gave any. Only a refusal may come without sound."""
+        draft = Draft()
+        try:
+            await self.protocol.turn(utterance, draft)
+            audio = read_audio(draft.sound) if any(draft.sound) else None
+        except Unreadable as flaw:
+            raise CallError(
+                "The agent's audio cannot be read", f"{flaw} Check the Voice part of its settings."
+            ) from None
+        scrubber = self.protocol.outbound.scrubber
+        if not (audio or draft.is_refusal):
+            wrote = draft.text and f" It wrote: {scrubber.excerpt(draft.text)}"
+            raise CallError("The agent's reply had no audio", f"Check the Voice part of its settings.{wrote}")
+        # Speech models make words up for silence.
+        if audio and audio.is_silent:
+            raise CallError("The agent's reply was silent", "Nothing can be heard in its audio.")
+        return finished(draft, scrubber).but(first_token_seconds=draft.first_sound_seconds), audio
+
+
+def require_channel(settings: AgentSettings, spoken: bool) -> None:
+    if why := options_of(settings).why_not(settings, spoken):
+        raise EndpointError(f"The agent “{settings.name}” cannot take {'audio' if spoken else 'text'}. {why}")
 
 
 class AgentClient:

@@ -25,6 +25,14 @@ class Cookies:
     jar: "CookieJar | None" = None
 
 
+@dataclass(frozen=True, slots=True)
+class Payload:
+    """A body that is ready to send."""
+
+    data: bytes
+    media_type: str
+
+
 @dataclass(slots=True)
 class Request:
     url: str

@@ -19,6 +19,7 @@ class Completion:
     finish_reason: Any = None
     tool_calls: list[dict[str, Any]] = field(default_factory=list)
     tokens: tuple[Any, Any] = (None, None)
+    audio: dict[str, Any] = field(default_factory=dict)  # a spoken reply's id, data and transcript
 
 
 def read_completion(document: Any, role: str, scrubber: Scrubber) -> Completion:
@@ -37,6 +38,7 @@ def read_completion(document: Any, role: str, scrubber: Scrubber) -> Completion:
         choice.get("finish_reason"),
         objects(message.get("tool_calls")),
         tokens_of(document),
+        message["audio"] if isinstance(message.get("audio"), dict) else {},
     )
 
 

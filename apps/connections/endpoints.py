@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from django.db.models import TextChoices
 from pydantic import JsonValue, field_validator
 
 from apps.connections.access import Access
 from apps.connections.addresses import without_credentials
+from apps.connections.errors import EndpointError
 from apps.connections.transcript import Usage
 from apps.core.values import Value
 
@@ -53,5 +55,21 @@ class AgentSettings(Endpoint):
     options: dict[str, JsonValue] = {}  # the protocol's own, validated by it
 
 
+class Kind(TextChoices):
+    CHAT = "chat", "Chat"
+    SPEAKER = "speaker", "Text-to-speech"
+    LISTENER = "listener", "Speech-to-text"
+
+
 class ModelSettings(Endpoint):
+    kind: Kind = Kind.CHAT
     temperature: float | None = 0
+    voice: str = ""
+    language: str = ""
+    minute_price: float | None = None
+
+    def require(self, kind: Kind) -> None:
+        if self.kind != kind:
+            raise EndpointError(
+                f"“{self.name}” is a {self.kind.label.lower()} model. Choose a {kind.label.lower()} model."
+            )

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from apps.connections.addresses import under
 from apps.connections.completions import Completion, read_completion, without_thinking
-from apps.connections.endpoints import ModelSettings
+from apps.connections.endpoints import Kind, ModelSettings
 from apps.connections.errors import CallError, StatusError
 from apps.connections.secrets import Secrets
 from apps.connections.transcript import Problem, Usage
@@ -51,6 +51,7 @@ class ModelClient:
         from apps.connections.outbound import IMPATIENT, PATIENT, Outbound
         from apps.connections.sdk import Sdk
 
+        settings.require(Kind.CHAT)
         self.settings = settings
         self.outbound = Outbound(settings, secrets, "model", PATIENT if patient else IMPATIENT)
         self.sdk = Sdk(self.outbound, under(settings.url, "/chat/completions"))

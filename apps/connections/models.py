@@ -1,10 +1,10 @@
-from typing import Any
+from typing import Any, Self
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from apps.connections.access import Access
-from apps.connections.endpoints import AgentSettings, Endpoint, ModelSettings
+from apps.connections.endpoints import AgentSettings, Endpoint, Kind, ModelSettings
 from apps.core.values import ValueField
 
 NOT_NEGATIVE = [MinValueValidator(0)]
@@ -57,7 +57,14 @@ class Agent(Connection):
         return AgentSettings(**self.values_for(AgentSettings))
 
 
+class LanguageModelQuerySet(models.QuerySet["LanguageModel"]):
+    def chat(self) -> Self:
+        """Those that can judge, write variants and play customers."""
+        return self.filter(kind=Kind.CHAT)
+
+
 class LanguageModel(Connection):
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.CHAT)
     temperature = models.FloatField(
         null=True,
         blank=True,
@@ -69,6 +76,16 @@ class LanguageModel(Connection):
     trusted = models.BooleanField(
         "trust without the exam", default=False, help_text="Every report of a run that it judges will say so."
     )
+
+    voice = models.CharField(max_length=200, blank=True, help_text="Used when a run names none. Empty: alloy.")
+    language = models.CharField(
+        max_length=20, blank=True, help_text="A code like en or de, which helps with short replies. Empty: it guesses."
+    )
+    minute_price = models.FloatField(
+        "price", null=True, blank=True, validators=NOT_NEGATIVE, help_text="For a minute of audio."
+    )
+
+    objects = LanguageModelQuerySet.as_manager()
 
     class Meta(Connection.Meta):
         constraints = [

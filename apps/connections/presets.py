@@ -94,4 +94,11 @@ PRESETS = {
             "answer": "answer",
         },
     ),
+    "http_voice": Preset(
+        "HTTP voice agent",
+        "It takes a sound file, and replies with one.",
+        "http",
+        "https://assistant.example.com/voice",
+        {"audio_as": "multipart"},
+    ),
 }

@@ -3,13 +3,15 @@
 import asyncio
 import contextlib
 import json
+import re
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from http.client import responses
 from typing import TYPE_CHECKING, Any
 
-from apps.connections.agents import AgentClient
+from apps.connections.agents import AgentClient, require_channel
+from apps.connections.audio import Audio, kind_of
 from apps.connections.calls import NOT_JSON, Logged, Response, parsed
 from apps.connections.endpoints import AgentSettings, ModelSettings
 from apps.connections.errors import CallError, EndpointError
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 LONGEST_WAIT = 120
 MAX_SHOWN = 20_000
 MAX_PATHS = 20
+BASE64 = re.compile(r"[A-Za-z0-9+/]{1000,}=*")
 GREETING = {
     "type": "object",
     "properties": {"greeting": {"type": "string"}},
@@ -39,20 +42,26 @@ class Probe:
     """Nothing in it holds a secret."""
 
     reply: Reply | None = None
+    audio: Audio | None = None
     problem: str = ""
     notes: list[str] = field(default_factory=list)
     calls: list[tuple[str, str]] = field(default_factory=list)  # each request and its raw reply
     paths: list[tuple[str, str]] = field(default_factory=list)  # where the answer might be, and the text there
 
 
-def probe_agent(settings: AgentSettings, secrets: Secrets, message: str, variables: Mapping[str, str]) -> Probe:
+def probe_agent(settings: AgentSettings, secrets: Secrets, message: str | Audio, variables: Mapping[str, str]) -> Probe:
     probe, log = Probe(), list[Logged]()
 
     async def converse() -> None:
+        require_channel(settings, spoken=isinstance(message, Audio))
         async with AgentClient(settings.but(timeout=min(settings.timeout, LONGEST_WAIT)), secrets, False) as client:
             client.outbound.wire.log = log
             try:
-                probe.reply = await client.conversation(str(uuid.uuid4()), variables, []).send(message)
+                conversation = client.conversation(str(uuid.uuid4()), variables, [])
+                if isinstance(message, Audio):
+                    probe.reply, probe.audio = await conversation.say(message)
+                else:
+                    probe.reply = await conversation.send(message)
             finally:
                 probe.calls = [shown(entry, client.outbound) for entry in log]
                 if settings.protocol == "http" and log and (last := log[-1].response) and last.ok:
@@ -104,13 +113,21 @@ def shown(entry: Logged, outbound: "Outbound") -> tuple[str, str]:
     request, response = entry.request, entry.response
     secret = {"Authorization", "Cookie", *outbound.secret_headers}
     headers = "".join(f"{name}: {HIDDEN if name in secret else value}\n" for name, value in entry.headers.items())
-    sent = safe(f"{request.method} {request.url}\n{headers}\n{indented((request.body or b'').decode())}")
+    sent = safe(f"{request.method} {request.url}\n{headers}\n{legible(request.body or b'')}")
     if response is None:
         return sent, ""
     head = (
         f"{response.status} {responses.get(response.status, '')}\nContent-Type: {response.headers.get('Content-Type')}"
     )
-    return sent, safe(f"{head}\n\n{indented(response.text)}")
+    return sent, safe(f"{head}\n\n{legible(response.body, response.text)}")
+
+
+def legible(body: bytes, text: str | None = None) -> str:
+    """Sound is left out, whether it is bytes or base64."""
+    text = body.decode(errors="replace") if text is None else text
+    if kind_of(body) or "\0" in text:
+        return f"({len(body):,} bytes that are not text)"
+    return indented(BASE64.sub(lambda found: f"({len(found[0]):,} characters of base64)", text))
 
 
 def indented(text: str) -> str:

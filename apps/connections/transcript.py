@@ -57,10 +57,10 @@ class SavedTool(Value):
 
 
 class Recording(Value):
-    """One side of a spoken turn. `file` is a name in Django's storage."""
+    """One side of a spoken turn. `file` is a name in Django's storage. Compressed sound has no known length."""
 
     file: str
-    seconds: float
+    seconds: float | None = None
 
 
 class Reply(Value):
@@ -74,6 +74,12 @@ class Reply(Value):
     seconds: float | None = None
     first_token_seconds: float | None = None
     recording: Recording | None = None
+    meant: str = ""  # the agent's own text for a spoken reply, whose `text` is what was heard
+
+    @property
+    def delay(self) -> float | None:
+        """How long the customer waited for the reply to begin."""
+        return self.seconds if self.first_token_seconds is None else self.first_token_seconds
 
 
 class Exchange(Value):
@@ -82,6 +88,11 @@ class Exchange(Value):
     utterance: str
     reply: Reply | None = None
     recording: Recording | None = None
+    untranscribed: Recording | None = None  # a spoken reply that our speech model failed on
+
+    @property
+    def reply_recording(self) -> Recording | None:
+        return self.reply.recording if self.reply else self.untranscribed
 
 
 class Problem(Value):

@@ -3,7 +3,7 @@
 import uuid
 from typing import Protocol
 
-from apps.connections.agents import AgentClient
+from apps.connections.agents import AgentClient, Conversation
 from apps.connections.errors import CallError
 from apps.connections.transcript import Exchange, Problem, Transcript, Usage
 from apps.judging.script import Script
@@ -34,7 +34,27 @@ class ScriptedCustomer:
         return self.turns[len(so_far)].utterance if len(so_far) < len(self.turns) else None
 
 
-async def converse(script: Script, customer: Customer, agent: AgentClient) -> Transcript:
+class Channel(Protocol):
+    """How a turn travels."""
+
+    usage: Usage
+
+    async def carry(self, conversation: Conversation, exchanges: list[Exchange], utterance: str) -> None:
+        """Adds the turn to `exchanges`, as far as it got. Raises CallError for the agent's failure, or OurFault."""
+
+
+class ChatChannel:
+    usage = Usage()
+
+    async def carry(self, conversation: Conversation, exchanges: list[Exchange], utterance: str) -> None:
+        try:
+            exchanges.append(Exchange(utterance=utterance, reply=await conversation.send(utterance)))
+        except CallError:
+            exchanges.append(Exchange(utterance=utterance))
+            raise
+
+
+async def converse(script: Script, customer: Customer, agent: AgentClient, channel: Channel) -> Transcript:
     # A new id each time, so that a conversation cut off by a crash is never continued.
     conversation_id = str(uuid.uuid4())
     conversation = agent.conversation(conversation_id, script.variables, script.saved_tools)
@@ -43,9 +63,8 @@ async def converse(script: Script, customer: Customer, agent: AgentClient) -> Tr
     try:
         while (utterance := await customer.speak(exchanges)) is not None:
             try:
-                exchanges.append(Exchange(utterance=utterance, reply=await conversation.send(utterance)))
+                await channel.carry(conversation, exchanges, utterance)
             except CallError as error:
-                exchanges.append(Exchange(utterance=utterance))
                 agent_problem = error.problem
                 break
     except OurFault as fault:
@@ -56,5 +75,5 @@ async def converse(script: Script, customer: Customer, agent: AgentClient) -> Tr
         agent_problem=agent_problem,
         our_problem=our_problem,
         ending=customer.ending,
-        our_usage=customer.usage,
+        our_usage=Usage.total([customer.usage, channel.usage]),
     )

@@ -1,7 +1,6 @@
 """Deleting runs. They vanish at once, and a job removes their rows in batches that never hold the database long."""
 
 from collections.abc import Iterable
-
 from datetime import timedelta
 
 from django.db import transaction
@@ -15,6 +14,7 @@ from apps.core.errors import InputError
 from apps.core.progress import Progress, silent
 from apps.core.text import counted
 from apps.runs.models import Conversation, Judgement, JudgeScore, Result, Review, Run
+from apps.runs.recordings import delete_unused_recordings
 
 
 @transaction.atomic
@@ -40,12 +40,13 @@ def mark_deleted(runs: list[Run], user: User | None) -> None:
 
 def purge(progress: Progress = silent) -> jobs.Finished:
     """Remove every run that is marked as deleted, which also finishes what an earlier purge left."""
-    ids = list(Run._base_manager.filter(deleted=True).values_list("pk", flat=True))
-    for done, pk in enumerate(ids):
-        progress(done, len(ids))
+    runs = list(Run._base_manager.filter(deleted=True).values_list("pk", "audio_folder"))
+    for done, (pk, audio_folder) in enumerate(runs):
+        progress(done, len(runs))
         delete_results(pk)
+        delete_unused_recordings(audio_folder)
         Run._base_manager.filter(pk=pk).delete()
-    return jobs.Finished(f"Deleted {counted(len(ids), 'run')}.")
+    return jobs.Finished(f"Deleted {counted(len(runs), 'run')}.")
 
 
 def delete_results(run_id: int) -> None:

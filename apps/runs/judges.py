@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
+from apps.connections.endpoints import Kind
 from apps.connections.models import LanguageModel
 from apps.connections.secrets import Secrets, secrets_for
 from apps.connections.transcript import Transcript
@@ -22,6 +23,7 @@ def choose_judge(choice: int | str | None, trust: bool = False) -> JudgeSettings
         return JudgeSettings()
     model = LanguageModel.objects.filter(**{"is_default_judge": True} if choice is None else {"pk": choice}).first()
     if model:
+        model.settings().require(Kind.CHAT)
         return JudgeSettings(kind="model", model=model.settings(), trusted=trust or model.trusted)
     if choice is None:
         return JudgeSettings()

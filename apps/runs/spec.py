@@ -23,10 +23,10 @@ class Gate(Value):
 
 
 class VoiceOptions(Value):
-    speaker: int = Field(description="The language model that turns text into speech.")
-    listener: int = Field(description="The language model that transcribes.")
-    voice: str = "alloy"
-    real_time: bool = False
+    speaker: int | None = Field(None, description="The text-to-speech model. By default, the only one.")
+    listener: int | None = Field(None, description="The speech-to-text model. By default, the only one.")
+    voice: str = Field("", max_length=200, description="The customer's voice. By default, the speaker's own.")
+    real_time: bool = Field(False, description="Take as long as the calls would.")
 
 
 class RunSpec(Value):

@@ -8,8 +8,10 @@ from django.db import models, transaction
 from apps.accounts import audit
 from apps.accounts.models import User
 from apps.augmentation.models import AugmentationSettings
-from apps.connections.endpoints import AgentSettings, ModelSettings
-from apps.connections.models import Agent, LanguageModel
+from apps.connections.agents import require_channel
+from apps.connections.choosing import choose_model
+from apps.connections.endpoints import AgentSettings, Kind, ModelSettings
+from apps.connections.models import Agent
 from apps.core import jobs
 from apps.core.errors import InputError
 from apps.core.progress import Progress
@@ -22,8 +24,9 @@ from apps.runs.exam import require_exam
 from apps.runs.judges import choose_judge
 from apps.runs.models import OutputFolder, Run, RunSet
 from apps.runs.planning import Planner
+from apps.runs.recordings import new_folder
 from apps.runs.selection import chosen_questions
-from apps.runs.spec import RunSpec
+from apps.runs.spec import RunSpec, VoiceOptions
 from apps.testsets.models import Membership, TestSet
 
 DEFAULT_FOLDER = "General"
@@ -84,6 +87,9 @@ def _as_new(run: Run, agent: AgentSettings | None) -> list[RunSet]:
         run.agent = agent = agent.but(**{name: value for name, value in changes.items() if value})
         run.agent_name, run.agent_version = agent.name, agent.version
         run.customer = _customer(spec, run.judge)
+        require_channel(agent, spoken=bool(spec.voice))
+        if spec.voice:
+            _give_voice(run, spec.voice)
     else:
         run.source = Run.Source.STORED
         _require_stored_answers(spec)
@@ -102,7 +108,14 @@ def _as_replay(run: Run) -> list[RunSet]:
         run.label or clip(f"Replay of {source.label}", 200),
     )
     run.agent, run.agent_name, run.agent_version = source.agent, source.agent_name, source.agent_version
+    run.speaker, run.listener, run.audio_folder = source.speaker, source.listener, source.audio_folder
     return [RunSet(**row) for row in source.sets.order_by("pk").values("test_set_id", "name", "use_case", "variables")]
+
+
+def _give_voice(run: Run, voice: VoiceOptions) -> None:
+    run.speaker = speaker = choose_model(Kind.SPEAKER, voice.speaker)
+    run.listener = listener = choose_model(Kind.LISTENER, voice.listener)
+    run.spec, run.audio_folder = run.spec.but(voice=voice.but(speaker=speaker.id, listener=listener.id)), new_folder()
 
 
 def _snapshot(test_set: TestSet) -> RunSet:
@@ -110,7 +123,7 @@ def _snapshot(test_set: TestSet) -> RunSet:
 
 
 def _customer(spec: RunSpec, judge: JudgeSettings) -> ModelSettings | None:
-    return find(LanguageModel, spec.customer).settings() if spec.customer else judge.model
+    return choose_model(Kind.CHAT, spec.customer) if spec.customer else judge.model
 
 
 def _require_stored_answers(spec: RunSpec) -> None:

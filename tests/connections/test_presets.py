@@ -62,7 +62,7 @@ CASES = [
 
 
 def test_every_preset_is_covered():
-    assert {case[0] for case in CASES} == set(PRESETS)
+    assert {case[0] for case in CASES} == set(PRESETS) - {"http_voice"}  # test_audio.py covers that one
 
 
 @pytest.mark.parametrize("secure", [False, True])

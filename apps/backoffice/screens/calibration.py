@@ -37,7 +37,7 @@ def _crumbs() -> list[tuple[str, str]]:
 
 
 def _judges() -> list[tuple[Any, str]]:
-    return [*LanguageModel.objects.values_list("pk", "name"), (BUILTIN, JudgeSettings().name)]
+    return [*LanguageModel.objects.chat().values_list("pk", "name"), (BUILTIN, JudgeSettings().name)]
 
 
 class CalibrationForm(forms.Form):
@@ -108,12 +108,12 @@ def report(request: Request, pk: int) -> HttpResponse:
 
 @page("review/exam/", "judge_exam", Ability.REVIEW)
 def exams(request: Request) -> HttpResponse:
-    models = [(model, last_exam(choose_judge(model.pk))) for model in LanguageModel.objects.all()]
+    models = [(model, last_exam(choose_judge(model.pk))) for model in LanguageModel.objects.chat()]
     context: dict[str, Any] = {"models": models, "can_examine": request.user.can(Ability.CONNECT)}
     return render(request, "backoffice/calibration/exam.html", "The judge's exam", crumbs=_crumbs()[:1], **context)
 
 
 @operation("review/exam/<int:pk>/", "judge_exam_sit", Ability.CONNECT)
 def sit(request: Request, pk: int) -> HttpResponse:
-    model = get_object_or_404(LanguageModel, pk=pk)
+    model = get_object_or_404(LanguageModel.objects.chat(), pk=pk)
     return redirect("admin:job", start_exam(model, request.user, f"{reverse('admin:judge_exam')}#model-{pk}").pk)

@@ -109,6 +109,14 @@ class Migration(migrations.Migration):
                 ("access", apps.core.values.ValueField(default=apps.connections.access.Access, editable=False)),
                 ("sealed_secrets", models.TextField(blank=True, editable=False)),
                 (
+                    "kind",
+                    models.CharField(
+                        choices=[("chat", "Chat"), ("speaker", "Text-to-speech"), ("listener", "Speech-to-text")],
+                        default="chat",
+                        max_length=10,
+                    ),
+                ),
+                (
                     "temperature",
                     models.FloatField(
                         blank=True,
@@ -128,6 +136,28 @@ class Migration(migrations.Migration):
                         default=False,
                         help_text="Every report of a run that it judges will say so.",
                         verbose_name="trust without the exam",
+                    ),
+                ),
+                (
+                    "voice",
+                    models.CharField(blank=True, help_text="Used when a run names none. Empty: alloy.", max_length=200),
+                ),
+                (
+                    "language",
+                    models.CharField(
+                        blank=True,
+                        help_text="A code like en or de, which helps with short replies. Empty: it guesses.",
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "minute_price",
+                    models.FloatField(
+                        blank=True,
+                        help_text="For a minute of audio.",
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                        verbose_name="price",
                     ),
                 ),
             ],

@@ -10,7 +10,8 @@ from pydantic import Field
 from pydantic_core import to_json
 
 from apps.connections.addresses import KEY_PLACEHOLDER
-from apps.connections.calls import Cookies, Request, Resend, Response
+from apps.connections.audio import Audio
+from apps.connections.calls import Cookies, Payload, Request, Resend, Response
 from apps.connections.endpoints import AgentSettings
 from apps.connections.errors import CallError
 from apps.connections.placeholders import fill_headers, fill_text
@@ -22,6 +23,9 @@ from apps.core.values import Value
 
 if TYPE_CHECKING:
     from apps.connections.outbound import Outbound
+
+
+VOICE = "Voice"
 
 
 class Options(Value):
@@ -41,6 +45,10 @@ class Options(Value):
         """A setting that is valid alone but cannot work with the others, and why."""
         return None
 
+    def why_not(self, settings: AgentSettings, spoken: bool) -> str:
+        """Why the agent cannot take spoken turns, or typed ones, with the remedy. Empty when it can."""
+        return "Its protocol has none. Add it as an OpenAI chat agent or an HTTP agent." if spoken else ""
+
 
 @dataclass(slots=True)
 class Draft:
@@ -53,6 +61,9 @@ class Draft:
     usage: list[Usage] = field(default_factory=list)
     seconds: float = 0
     first_token_seconds: float | None = None
+    sound: list[bytes] = field(default_factory=list)
+    first_sound_seconds: float | None = None
+    is_refusal: bool = False
 
     @property
     def is_empty(self) -> bool:
@@ -64,9 +75,14 @@ class Draft:
         if text and seconds is not None and self.first_token_seconds is None:
             self.first_token_seconds = self.seconds + seconds
 
+    def sounded(self, piece: bytes, seconds: float | None) -> None:
+        """Notes streamed sound, as `heard` does text."""
+        if piece and seconds is not None and self.first_sound_seconds is None:
+            self.first_sound_seconds = self.seconds + seconds
+
     def refused(self, response: Response) -> str:
         """Notes a status that is marked as the agent's refusal, and returns the words that came with it."""
-        self.fields["status"] = response.status
+        self.fields["status"], self.is_refusal = response.status, True
         return explanation(response).strip()
 
 
@@ -85,7 +101,7 @@ class Protocol(ABC):
     cookies: Cookies = field(default_factory=Cookies)
 
     @abstractmethod
-    async def turn(self, utterance: str, draft: Draft) -> None:
+    async def turn(self, utterance: str | Audio, draft: Draft) -> None:
         """Says the utterance, and puts the agent's reply in the draft."""
 
     def values(self) -> dict[str, Any]:
@@ -95,9 +111,7 @@ class Protocol(ABC):
     async def call(
         self, url: str, body: Any, stateless: bool, listener: Stream | None = None, **details: Any
     ) -> Response:
-        request = Request(
-            url, None if body is None else to_json(body), cookies=self.cookies, listener=listener, **details
-        )
+        request = Request(url, cookies=self.cookies, listener=listener, **details)
         request.resend = Resend.IF_UNHANDLED if stateless else Resend.NEVER
         request.accepted = self.options.refusal_statuses
         request.wants_json &= listener is None
@@ -105,6 +119,11 @@ class Protocol(ABC):
             values = self.values() | {"api_key": KEY_PLACEHOLDER}
             request.url = fill_text(url, values, lambda text: text if text is KEY_PLACEHOLDER else quote(text, safe=""))
         request.headers = fill_headers(self.settings.access.headers, self.values() | {"api_key": self.api_key})
+        if isinstance(body, Payload):
+            others = {name: value for name, value in request.headers.items() if name.lower() != "content-type"}
+            request.body, request.headers = body.data, others | {"Content-Type": body.media_type}
+        elif body is not None:
+            request.body = to_json(body)
         response = await self.outbound.call(request)
         if listener and response.ok:
             listener.close(response.body)

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
+from apps.connections.audio import from_base64
 from apps.connections.calls import as_text
 from apps.connections.errors import CallError
 from apps.connections.paths import find, flattened, path_for, paths_in
@@ -22,7 +23,10 @@ USUAL_OUTPUT = "output\nresult\nobservation"
 class Extraction:
     """Takes the events of one reply in turn."""
 
-    def __init__(self, options: HttpOptions, draft: Draft, reported_error: Callable[[str], CallError]) -> None:
+    def __init__(
+        self, options: HttpOptions, draft: Draft, reported_error: Callable[[str], CallError], is_spoken: bool
+    ) -> None:
+        self.is_spoken = is_spoken
         self.options, self.draft, self.reported_error = options, draft, reported_error
         self.answer_paths = paths_in("" if options.framing == "text" else options.answer)
         self.texts: list[list[str]] = [[] for _ in self.answer_paths] or [[]]
@@ -52,6 +56,7 @@ class Extraction:
 
     def read(self, event: Event) -> None:
         self.read_text(event)
+        self.read_sound(event)
         self.read_fields(event)
         self.read_context(event)
         self.read_steps("node", self.options.nodes, event)
@@ -72,6 +77,11 @@ class Extraction:
             if found:
                 pieces.append(joined(found))
                 self.draft.heard(pieces[-1], event.seconds)
+
+    def read_sound(self, event: Event) -> None:
+        for text in flattened(find(self.options.reply_audio, event)) if self.is_spoken else []:
+            self.draft.sound.append(from_base64(text))
+            self.draft.sounded(self.draft.sound[-1], event.seconds)
 
     def read_fields(self, event: Event) -> None:
         for name, lines in self.options.named_fields.items():

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urljoin
 
-from apps.connections.calls import Response, parsed
+from apps.connections.audio import Audio
+from apps.connections.calls import Payload, Response, parsed
 from apps.connections.errors import CallError
+from apps.connections.multipart import multipart
 from apps.connections.paths import find
 from apps.connections.placeholders import UNSET, fill_json
 from apps.connections.protocols.base import Draft, Protocol
@@ -14,40 +16,42 @@ from apps.connections.protocols.extraction import Extraction
 from apps.connections.protocols.http_options import HttpOptions
 from apps.connections.streams import Event, Stream, cut_stream
 
+EMPTY = (b"", b"[]", b"{}")
+
 
 @dataclass
 class Http(Protocol):
     options_type = HttpOptions
 
     options: HttpOptions
-    history: list[dict[str, str]] = field(default_factory=list)
-    utterance: str = ""
+    history: list[dict[str, Any]] = field(default_factory=list)
+    utterance: str | Audio = ""
     session: Any = None
     needs_session: bool = False
     reports_steps: bool = False
 
     def values(self) -> dict[str, Any]:
         values = super().values() | {
-            "message": self.utterance,
-            "history": self.history,
-            "messages": [*self.history, {"role": "user", "content": self.utterance}],
             "variables": self.variables,
             "saved_tools": [tool.model_dump() for tool in self.saved_tools],
         }
+        if isinstance(self.utterance, str):
+            messages = [*self.history, {"role": "user", "content": self.utterance}]
+            values |= {"message": self.utterance, "history": self.history, "messages": messages}
         return values if self.session is None else values | {"session": self.session}
 
-    def filled(self, template: Any) -> Any:
-        body = fill_json(template, self.values() | {"api_key": self.api_key})
+    def filled(self, template: Any, **more: str) -> Any:
+        body = fill_json(template, self.values() | {"api_key": self.api_key} | more)
         return None if body is UNSET else body
 
-    async def turn(self, utterance: str, draft: Draft) -> None:
+    async def turn(self, utterance: str | Audio, draft: Draft) -> None:
         self.utterance = utterance
         if self.options.opening_url and not self.history:
             await self.open()
         if self.options.session and self.needs_session and self.session is None:
             detail = f"Nothing was at “{self.options.session}”, so the conversation cannot go on. Correct that path."
             raise CallError("The agent returned no session", detail)
-        extraction = Extraction(self.options, draft, self.reported_error)
+        extraction = Extraction(self.options, draft, self.reported_error, isinstance(utterance, Audio))
         extraction.reports_steps = self.reports_steps or self.options.always_reports_steps
         await self.exchange(extraction, draft)
         self.session = extraction.latest.get("session", self.session)
@@ -67,32 +71,48 @@ class Http(Protocol):
 
     async def exchange(self, extraction: Extraction, draft: Draft) -> None:
         options = self.options
-        stream = Stream(extraction.take, options.framing == "lines") if options.framing in ("events", "lines") else None
-        response = await self.call(
-            self.settings.url,
-            None if options.method == "GET" else self.filled(options.template),
-            stateless=options.sends_history and self.cookies.jar is None,
-            listener=stream,
-            method=options.method,
-            wants_json=options.framing == "json",
-        )
+        framing = "sound" if extraction.is_spoken and not options.reply_audio else options.framing
+        stream = Stream(extraction.take, framing == "lines") if framing in ("events", "lines") else None
+        response = await self.call(**self.request(), listener=stream, wants_json=framing == "json")
         draft.seconds = response.seconds
         if not response.ok:
             self.read_refusal(response, extraction, draft)
             return
         self.needs_session = True
-        if stream is None:
-            extraction.take(
-                Event(response.text, text=response.text) if options.framing == "text" else Event(response.json)
-            )
+        if framing == "sound":
+            draft.sound.append(response.body)
+        elif stream is None:
+            extraction.take(Event(response.text, text=response.text) if framing == "text" else Event(response.json))
         elif options.end and not stream.ended:
             raise cut_stream()
         extraction.finish()
-        if not extraction.found_answer and draft.is_empty and response.body.strip() not in (b"", b"[]", b"{}"):
+        if (
+            not (extraction.is_spoken or extraction.found_answer)
+            and draft.is_empty
+            and response.body.strip() not in EMPTY
+        ):
             sent = self.outbound.scrubber.excerpt(response.text)
             where = " or ".join(options.answer.splitlines())
             detail = (f"Nothing is at “{where}”." if where else "No path to it is set.") + f" It sent: {sent}"
             raise CallError("The answer was not found in the agent's reply", detail)
+
+    def request(self) -> dict[str, Any]:
+        options, url = self.options, self.settings.url
+        if isinstance(self.utterance, Audio):
+            method = "PUT" if options.method == "PUT" else "POST"
+            body = self.audio_body(self.utterance)
+            return {"url": urljoin(url, options.audio_url), "body": body, "stateless": False, "method": method}
+        body = None if options.method == "GET" else self.filled(options.template)
+        stateless = options.sends_history and self.cookies.jar is None
+        return {"url": url, "body": body, "stateless": stateless, "method": options.method}
+
+    def audio_body(self, audio: Audio) -> Any:
+        options = self.options
+        if options.audio_as == "raw":
+            return Payload(audio.data, audio.media_type)
+        if options.audio_as == "base64":
+            return self.filled(options.audio_template, audio=audio.base64)
+        return multipart(self.filled(options.audio_template) | {options.audio_field: audio})
 
     def read_refusal(self, response: Response, extraction: Extraction, draft: Draft) -> None:
         extraction.read(Event(parsed(response.text, None)))

@@ -8,10 +8,11 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator
 
 from apps.connections.addresses import without_credentials
+from apps.connections.endpoints import AgentSettings
 from apps.connections.errors import EndpointError
 from apps.connections.paths import paths_in
 from apps.connections.placeholders import names_in
-from apps.connections.protocols.base import Options
+from apps.connections.protocols.base import VOICE, Options
 from apps.connections.setting import Shown
 
 LITERAL_SECRET = re.compile(r'(?i)"(api.?key|password|(client.?)?secret|(access|auth|api).?token)"\s*:\s*"(?!\{\{)[^"]')
@@ -56,6 +57,18 @@ BODY_HELP = (
     "JSON, in which {{message}}, {{conversation_id}}, {{session}}, {{history}}, {{messages}}, {{variables}}, "
     "{{saved_tools}}, {{api_key}} and any variable's {{name}} are filled in. A key with no value is left out."
 )
+WITH_AUDIO = ("audio_as", "raw", "multipart", "base64")
+AUDIO_AS = {
+    "none": "It takes no audio",
+    "raw": "The whole body",
+    "multipart": "A file in a form",
+    "base64": "Base64 in JSON",
+}
+AUDIO_BODY_HELP = (
+    'JSON, with "{{audio}}" where the WAV file goes. In a form, each key is a field. {{conversation_id}}, {{session}}, '
+    "{{variables}}, {{saved_tools}}, {{api_key}} and any variable's {{name}} are filled in."
+)
+WORDS = {"message", "messages", "history"}  # placeholders that would let an agent read instead of listening
 
 
 def path(section: str, label: str, help: str = "", only: tuple[str, ...] = ()) -> Shown:
@@ -129,14 +142,64 @@ class HttpOptions(Options):
 
     error: Annotated[Paths, path(ERRORS, "Path to an error", "A reply with anything there is an error.")] = ""
 
+    audio_as: Annotated[
+        Literal["none", "raw", "multipart", "base64"], Shown(VOICE, "Send audio as", choices=AUDIO_AS)
+    ] = "none"
+    audio_url: Annotated[
+        str,
+        AfterValidator(public_url),
+        Shown(VOICE, "URL for audio", "On the same server, like /voice. Empty: the agent's URL.", only=WITH_AUDIO),
+    ] = ""
+    audio_body: Annotated[
+        Template,
+        Shown(
+            VOICE, "Body template for audio", AUDIO_BODY_HELP, multiline=True, only=("audio_as", "multipart", "base64")
+        ),
+    ] = '{"audio": "{{audio}}", "conversation_id": "{{conversation_id}}"}'
+    reply_audio: Annotated[
+        Paths,
+        path(VOICE, "Path to the reply's audio", "In base64. Empty: the whole reply is a sound file.", WITH_AUDIO),
+    ] = ""
+
+    def why_not(self, settings: AgentSettings, spoken: bool) -> str:
+        if spoken:
+            return "Say how to send it in the Voice part of its settings." if self.audio_as == "none" else ""
+        return "" if self.takes_text(settings.url) else "Choose Voice, or put {{message}} in its body template."
+
+    def takes_text(self, url: str) -> bool:
+        return bool(names_in(url if self.method == "GET" else url + self.body) & {"message", "messages"})
+
     def flaw(self, url: str) -> tuple[str, str] | None:
         names = names_in(url if self.method == "GET" else url + self.body)
-        if not names & {"message", "messages"}:
+        if self.audio_as != "none":
+            names |= names_in(self.audio_url + self.audio_body)
+        elif not self.takes_text(url):
             where = "method" if self.method == "GET" else "body"
             return where, "The agent would never get the question. Put {{message}} in the body template or the URL."
         if "session" in names and not self.session:
             return "session", "{{session}} is used, so say where in the reply it comes from."
+        return None if self.audio_as == "none" else self.audio_flaw(url)
+
+    def audio_flaw(self, url: str) -> tuple[str, str] | None:
+        for name, text in [("audio_url", self.audio_url or url), ("audio_body", self.audio_body)]:
+            if words := names_in(text) & WORDS:
+                return name, f"A voice run sends only the sound, so it cannot use {{{{{min(words)}}}}}."
+        if self.audio_as == "base64" and "audio" not in names_in(self.audio_body):
+            return "audio_body", 'The agent would never get the sound. Put "{{audio}}" in it.'
+        if self.audio_as == "multipart" and not self.audio_field:
+            return "audio_body", 'Name the field that holds the file, like {"file": "{{audio}}"}.'
+        if self.reply_audio and self.framing == "text":
+            return "reply_audio", "A plain-text reply has no paths. Change the reply's format, or leave this empty."
         return None
+
+    @cached_property
+    def audio_template(self) -> Any:
+        return json.loads(self.audio_body or "null")
+
+    @property
+    def audio_field(self) -> str | None:
+        fields = self.audio_template if isinstance(self.audio_template, dict) else {}
+        return next((name for name, value in fields.items() if str(value).replace(" ", "") == "{{audio}}"), None)
 
     @property
     def always_reports_steps(self) -> bool:

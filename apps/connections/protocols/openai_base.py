@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import JsonValue, field_validator
 
+from apps.connections.audio import Audio
 from apps.connections.errors import CallError
 from apps.connections.placeholders import fill_prompt
 from apps.connections.protocols.base import Draft, Options, Protocol
@@ -48,14 +49,14 @@ class OpenAIProtocol(Protocol):
     reports_steps = False
 
     @abstractmethod
-    async def round(self, utterance: str | None, results: list[tuple[Any, str]], draft: Draft) -> list[ToolCall]:
+    async def round(self, utterance: Any, results: list[tuple[Any, str]], draft: Draft) -> list[ToolCall]:
         """Sends an utterance, or the results of tool calls by their ids. Returns the tool calls that come back."""
 
     @cached_property
     def saved_results(self) -> SavedResults:
         return SavedResults(self.saved_tools)
 
-    async def turn(self, utterance: str, draft: Draft) -> None:
+    async def turn(self, utterance: str | Audio, draft: Draft) -> None:
         calls = await self.round(utterance, [], draft)
         for _ in range(MAX_ROUNDS):
             if not calls:

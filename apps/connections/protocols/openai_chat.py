@@ -1,36 +1,61 @@
 """OpenAI chat completions. The whole history is sent each turn."""
 
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 from apps.connections.addresses import under
+from apps.connections.audio import Audio, as_wav, from_base64
 from apps.connections.calls import as_text, dig, objects
 from apps.connections.completions import Completion, read_completion, text_of, tokens_of, without_thinking
-from apps.connections.protocols.base import Draft
-from apps.connections.protocols.openai_base import OpenAIProtocol, ToolCall, cut_by_limit
+from apps.connections.endpoints import AgentSettings
+from apps.connections.protocols.base import VOICE, Draft
+from apps.connections.protocols.openai_base import OpenAIOptions, OpenAIProtocol, ToolCall, cut_by_limit
+from apps.connections.setting import Shown
 from apps.connections.statuses import message_in
 from apps.connections.streams import Event, Stream, cut_stream
 
 
+class ChatOptions(OpenAIOptions):
+    takes_audio: Annotated[
+        bool, Shown(VOICE, "It listens and speaks", "Its model takes audio and replies with audio.")
+    ] = False
+    reply_voice: Annotated[str, Shown(VOICE, "The voice that it replies in")] = "alloy"
+
+    def why_not(self, settings: AgentSettings, spoken: bool) -> str:
+        # An agent that is given as a URL has no settings to say it in.
+        if spoken and settings.id and not self.takes_audio:
+            return "If its model can, tick “It listens and speaks” in the Voice part of its settings."
+        return ""
+
+
 class OpenAIChat(OpenAIProtocol):
+    options_type = ChatOptions
+    options: ChatOptions
+    is_spoken = False
+
     @cached_property
     def messages(self) -> list[dict[str, Any]]:
         prompt = self.system_prompt()
         return [{"role": "system", "content": prompt}] if prompt else []
 
-    async def round(self, utterance: str | None, results: list[tuple[Any, str]], draft: Draft) -> list[ToolCall]:
+    async def round(self, utterance: Any, results: list[tuple[Any, str]], draft: Draft) -> list[ToolCall]:
+        if isinstance(utterance, Audio):
+            self.is_spoken = True
+            utterance = [{"type": "input_audio", "input_audio": {"data": utterance.base64, "format": utterance.kind}}]
         if utterance is not None:
             self.messages.append({"role": "user", "content": utterance})
         self.messages.extend({"role": "tool", "tool_call_id": call, "content": text} for call, text in results)
         completion = await self.complete(draft)
-        text = without_thinking(completion.text) or completion.refusal
+        text = text_of(completion.audio.get("transcript")) or without_thinking(completion.text) or completion.refusal
         if completion.finish_reason in ("length", "content_filter", "error") and not completion.refusal:
             raise cut_by_limit(completion.finish_reason)
         self.add_text(text, draft)
         draft.usage.append(self.settings.reported_usage(*completion.tokens))
+        draft.is_refusal |= bool(completion.refusal)
+        if self.is_spoken and completion.audio.get("data"):
+            draft.sound.append(from_base64(completion.audio["data"]))
         calls = completion.tool_calls
-        said = {"content": text or None, "tool_calls": calls} if calls else {"content": text}
-        self.messages.append({"role": "assistant", **said})
+        self.messages.append(as_history(completion, text))
         return [(call.get("id"), dig(call, "function", "name"), dig(call, "function", "arguments")) for call in calls]
 
     async def complete(self, draft: Draft) -> Completion:
@@ -39,6 +64,9 @@ class OpenAIChat(OpenAIProtocol):
             messages=self.messages,
             tools=[declaration(tool) for tool in self.options.tools],
             stream_options=streaming and {"include_usage": True},
+            modalities=self.is_spoken and ["text", "audio"],
+            # Only pcm16 can be streamed.
+            audio=self.is_spoken and {"voice": self.options.reply_voice, "format": "pcm16" if streaming else "wav"},
         )
         chunks = Chunks(self, draft) if streaming else None
         url = under(self.settings.url, "/chat/completions")
@@ -47,6 +75,13 @@ class OpenAIChat(OpenAIProtocol):
         if not response.ok:
             return Completion(refusal=draft.refused(response))
         return chunks.whole() if chunks else read_completion(response.json, "agent", self.outbound.scrubber)
+
+
+def as_history(completion: Completion, text: str) -> dict[str, Any]:
+    """The server keeps a spoken reply, and later turns name it by its id."""
+    calls, audio_id = completion.tool_calls, completion.audio.get("id")
+    said = {"audio": {"id": audio_id}} if audio_id else {"content": (text or None) if calls else text}
+    return {"role": "assistant", **said, **({"tool_calls": calls} if calls else {})}
 
 
 def declaration(tool: dict[str, Any]) -> dict[str, Any]:
@@ -62,6 +97,7 @@ class Chunks:
         self.completion, self.done = Completion(), False
         self.text: list[str] = []
         self.calls: dict[str, dict[str, Any]] = {}
+        self.sound: list[bytes] = []
 
     def take(self, event: Event) -> bool:
         if event.data == "[DONE]":
@@ -73,12 +109,22 @@ class Chunks:
         self.text.append(text_of(dig(choice, "delta", "content")))
         completion.refusal += text_of(dig(choice, "delta", "refusal"))
         self.draft.heard(self.text[-1] or completion.refusal, event.seconds)
+        if isinstance(audio := dig(choice, "delta", "audio"), dict):
+            self.add_to_audio(audio, event.seconds)
         for part in objects(dig(choice, "delta", "tool_calls")):
             self.add_to_call(part)
         completion.finish_reason = dig(choice, "finish_reason") or completion.finish_reason
         if dig(event.data, "usage"):
             completion.tokens = tokens_of(event.data)
         return False
+
+    def add_to_audio(self, part: dict[str, Any], seconds: float | None) -> None:
+        audio = self.completion.audio
+        audio["id"] = part.get("id") or audio.get("id")
+        audio["transcript"] = audio.get("transcript", "") + text_of(part.get("transcript"))
+        if part.get("data"):
+            self.sound.append(from_base64(part["data"]))
+            self.draft.sounded(self.sound[-1], seconds)
 
     def add_to_call(self, part: dict[str, Any]) -> None:
         blank = {"type": "function", "function": {"name": "", "arguments": ""}}
@@ -90,5 +136,7 @@ class Chunks:
     def whole(self) -> Completion:
         if not (self.done or self.completion.finish_reason):
             raise cut_stream()
+        if self.sound:
+            self.draft.sound.append(as_wav(b"".join(self.sound)).data)
         self.completion.text, self.completion.tool_calls = "".join(self.text), list(self.calls.values())
         return self.completion

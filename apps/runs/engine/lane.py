@@ -9,20 +9,23 @@ from apps.connections.agents import AgentClient
 from apps.connections.errors import EndpointError
 from apps.connections.model_client import ModelClient
 from apps.connections.secrets import secrets_for
+from apps.connections.speech import SpeechClient
 from apps.connections.transcript import Problem, Transcript
 from apps.judging.assess import Evidence, assess
 from apps.judging.case import Case
 from apps.judging.checks.values import Outcome
 from apps.judging.judges.registry import open_judge
 from apps.judging.judges.values import Brief, Judge, JudgeSettings, Opinion
-from apps.runs.conversing import Customer, ScriptedCustomer, converse
+from apps.runs.conversing import ChatChannel, Customer, ScriptedCustomer, converse
 from apps.runs.engine.database import DatabaseThread
 from apps.runs.engine.ledger import GUILTY, Test
 from apps.runs.engine.reuse import Archive, request_key
 from apps.runs.evidence import Judged
 from apps.runs.judges import identity, judge_secrets
 from apps.runs.models import Run
+from apps.runs.recordings import delete_unused_recordings
 from apps.runs.simulation import SimulatedCustomer
+from apps.runs.voice import Studio, VoiceChannel
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +40,7 @@ class Crew:
     agent: AgentClient | None = None
     customer: ModelClient | None = None
     referee: Judge | None = None  # of a scenario's termination conditions
+    studio: Studio | None = None
 
     async def carry_out(self, test: Test, on_answer: Callable[[Test], None]) -> None:
         """Leaves the test with its evidence, or raises EndpointError."""
@@ -59,7 +63,7 @@ class Crew:
         customer: Customer = ScriptedCustomer(script)
         if script.scenario:
             customer = SimulatedCustomer(script.scenario, self.customer, self.referee or self.judge)
-        return await converse(script, customer, self.agent)
+        return await converse(script, customer, self.agent, VoiceChannel(self.studio) if self.studio else ChatChannel())
 
     async def _assess(self, test: Test, transcript: Transcript) -> None:
         clerk = Clerk(self)
@@ -105,4 +109,10 @@ async def assemble(run: Run, with_agent: bool, database: DatabaseThread) -> Asyn
             crew.customer = await enter(ModelClient(run.customer, secrets))
             if not run.judge.model:
                 crew.referee = await enter(open_judge(JudgeSettings(kind="model", model=run.customer), secrets))
+        if crew.agent and run.spec.voice and run.speaker and run.listener:
+            speaker = await enter(SpeechClient(run.speaker, await database(secrets_for, run.speaker)))
+            listener = await enter(SpeechClient(run.listener, await database(secrets_for, run.listener)))
+            crew.studio = Studio(speaker, listener, run.spec.voice, run.audio_folder)
+            # A run that is deleted while it goes on may record a little more after its folder was cleared.
+            stack.push_async_callback(database, delete_unused_recordings, run.audio_folder)
         yield crew

@@ -293,6 +293,12 @@ class Migration(migrations.Migration):
                 ("agent_version", models.TextField(blank=True)),
                 ("judges", apps.core.values.ValueField(editable=False, help_text="The last is the current one.")),
                 ("customer", apps.core.values.ValueField(editable=False, null=True)),
+                ("speaker", apps.core.values.ValueField(editable=False, null=True)),
+                ("listener", apps.core.values.ValueField(editable=False, null=True)),
+                (
+                    "audio_folder",
+                    models.CharField(blank=True, help_text="Where a voice run's recordings are stored.", max_length=50),
+                ),
                 (
                     "status",
                     models.CharField(

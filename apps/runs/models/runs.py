@@ -74,6 +74,9 @@ class Run(models.Model):
     agent_version = models.TextField(blank=True)
     judges: ValueField[list[JudgeSettings]] = ValueField(list[JudgeSettings], help_text="The last is the current one.")
     customer: ValueField[ModelSettings | None] = ValueField(ModelSettings, null=True)
+    speaker: ValueField[ModelSettings | None] = ValueField(ModelSettings, null=True)
+    listener: ValueField[ModelSettings | None] = ValueField(ModelSettings, null=True)
+    audio_folder = models.CharField(max_length=50, blank=True, help_text="Where a voice run's recordings are stored.")
     rubrics = models.ManyToManyField(RubricVersion, related_name="runs")
 
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING, db_index=True)

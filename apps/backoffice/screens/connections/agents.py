@@ -15,6 +15,8 @@ from apps.connections.models import Agent
 from apps.connections.presets import PRESETS
 from apps.connections.probe import probe_agent
 from apps.connections.protocols import PROTOCOLS, options_of
+from apps.connections.protocols.base import VOICE
+from apps.connections.speech_probe import probe_by_voice
 
 
 class AgentForm(ConnectionForm):
@@ -45,6 +47,9 @@ class AgentForm(ConnectionForm):
             agent.preset = wanted if wanted in PRESETS else "openai_chat"
             agent.protocol, agent.options = PRESETS[agent.preset].protocol, PRESETS[agent.preset].options
         self.presets, self.preset = PRESETS, PRESETS[agent.preset or agent.protocol]
+        self.preset_name = agent.preset
+        if self.preset_name == "http_voice":
+            self.open_sections = self.open_sections | {VOICE}
         self.protocol = PROTOCOLS[agent.protocol]
         self.declare(options_of(agent.settings()))
         self.fields["url"].widget.attrs["placeholder"] = self.preset.example_url
@@ -65,6 +70,7 @@ class TrialForm(forms.Form):
 
     message = Text(initial="Hello! What can you help me with?", widget=forms.Textarea({"rows": 1}))
     variables = Pairs(required=False, widget=forms.Textarea(LINES | {"placeholder": "customer_id: 42"}))
+    by_voice = forms.BooleanField(label="Say it by voice", required=False)
 
 
 @admin.register(Agent, site=site)
@@ -88,4 +94,5 @@ def try_agent(request: Request) -> HttpResponse:
     form, trial = form_to_test(request, AgentForm), TrialForm(request.POST)
     if not (form.is_valid() and trial.is_valid()):
         return show_probe(request, None, form, trial)
-    return show_probe(request, probe_agent(form.instance.settings(), form.secrets, **trial.cleaned_data))
+    probe = probe_by_voice if trial.cleaned_data.pop("by_voice") else probe_agent
+    return show_probe(request, probe(form.instance.settings(), form.secrets, **trial.cleaned_data))

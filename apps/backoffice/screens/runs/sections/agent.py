@@ -19,7 +19,7 @@ class JudgeField(forms.TypedChoiceField):
     @staticmethod
     def judges() -> list[tuple[Any, str]]:
         default = ("", f"Default judge: {choose_judge(None).name}")
-        return [default, *LanguageModel.objects.values_list("pk", "name"), (BUILTIN, BUILTIN_LABEL)]
+        return [default, *LanguageModel.objects.chat().values_list("pk", "name"), (BUILTIN, BUILTIN_LABEL)]
 
     @staticmethod
     def as_choice(value: str) -> int | str:

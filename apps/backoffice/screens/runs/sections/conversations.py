@@ -34,7 +34,7 @@ class ConversationsSection(Section):
     )
 
     def prepare(self) -> None:
-        self.offer("customer", [("", "The judge's model"), *LanguageModel.objects.values_list("pk", "name")])
+        self.offer("customer", [("", "The judge's model"), *LanguageModel.objects.chat().values_list("pk", "name")])
 
     def initial_from(self, spec: RunSpec) -> dict[str, Any]:
         return super().initial_from(spec) | {"variables": _as_lines(spec.variables)}

@@ -1,0 +1,183 @@
+import asyncio
+
+import pytest
+from django.core.files.storage import default_storage
+
+from apps.connections.errors import EndpointError
+from apps.connections.model_client import ModelClient
+from apps.connections.models import LanguageModel
+from apps.connections.secrets import Secrets, set_secrets
+from apps.connections.transcript import Exchange, Recording, Transcript
+from apps.core.errors import InputError
+from apps.judging.checks.notation import parse_check
+from apps.judging.script import Script, Turn
+from apps.judging.verdict import Verdict
+from apps.runs import voice
+from apps.runs.control import retry_errors
+from apps.runs.deleting import mark_deleted, purge
+from apps.runs.engine.local import run_here
+from apps.runs.models import Run
+from apps.runs.recordings import clips_of
+from apps.runs.spec import RunSpec, VoiceOptions
+from apps.runs.starting import start_run
+from evalplatform.management.commands.run import Command
+from evalplatform.names import Names
+from evalplatform.run_options import spec_from
+from tests.connections.talking import failure
+from tests.support.runs import make_agent, make_model, make_set, run_now, scoring
+from tests.support.servers import completion
+from tests.support.voice import Booth, buzz, espeak, wav
+
+VOICE = VoiceOptions()
+FEE = ("What is the fee?", "The fee is $20.")
+ANSWERS = {FEE[0]: ("the fee is twenty dollars", FEE[1]), "And abroad?": "abroad it is thirty dollars"}
+
+
+@pytest.fixture(autouse=True)
+def files(transactional_db, settings, tmp_path):
+    settings.MEDIA_ROOT = tmp_path
+
+
+@pytest.fixture
+def booth(serve):
+    return Booth(serve, ANSWERS)
+
+
+def clips(run):
+    return clips_of(run, run.results.latest("pk").conversation.transcript)
+
+
+def test_real_speech_travels_to_the_agent_and_back_and_is_assessed(serve):
+    espeak("Is it installed?")
+    booth = Booth(serve, ANSWERS, espeak)
+    checks = [parse_check("contains:$20"), parse_check("equals[Data_Model.customer.id]:8")]
+    turns = [
+        Turn(utterance=FEE[0], expected=FEE[1], checks=checks),
+        Turn(utterance="And abroad?", expected="Abroad it is $30."),
+    ]
+    run = run_now(make_set(Script(turns=turns), (FEE[0], "The fee is $25.")), booth.save(), voice=VOICE)
+
+    right, wrong = run.results.order_by("position")
+    assert (right.verdict, wrong.verdict) == (Verdict.PASSED, Verdict.FAILED)
+    assert [outcome.status for outcome in right.conversation.outcomes] == ["passed", "not applicable"]
+    reply = right.conversation.transcript.replies[0]
+    assert (reply.text, reply.meant) == ANSWERS[FEE[0]]
+    assert 1 < reply.recording.seconds < 3
+    heard = [booth.hear(clip.read()) for clip in clips_of(run, right.conversation.transcript)]
+    assert heard == [FEE[0], reply.text, "And abroad?", ANSWERS["And abroad?"]]
+    assert not any(b"the fee" in request.body for request in booth.agent.requests)
+
+
+def test_a_model_judge_is_told_that_the_reply_was_spoken(booth, serve):
+    judge = serve(scoring(9))
+    assert run_now(make_set(FEE), booth.save(), make_model(judge), voice=VOICE).passed == 1
+    assert b"transcribed from speech" in judge.requests[0].body
+
+
+def test_the_run_records_its_speech_models_and_their_cost_but_no_secret(booth):
+    agent = booth.save(minute_price=60)
+    speaker = LanguageModel.objects.get(kind="speaker")
+    set_secrets(speaker, Secrets(key="sk-speaker-key"))
+    speaker.save()
+    run = run_now(make_set(FEE), agent, voice=VoiceOptions(voice="nova"))
+    assert (run.speaker.name, run.listener.name, run.spec.voice.speaker) == ("Mouth", "Ear", speaker.pk)
+    assert run.spent == pytest.approx(0.2)
+    asked = booth.speaker.requests[0]
+    assert (asked.json["voice"], asked.headers["Authorization"]) == ("nova", "Bearer sk-speaker-key")
+    assert "sk-speaker-key" not in str(Run.objects.values().get())
+
+
+@pytest.mark.parametrize(
+    ("model", "response", "kept"),
+    [
+        ("speaker", failure(400), 0),
+        ("speaker", wav(bytes(800)), 0),
+        ("speaker", {"no": "sound"}, 0),
+        ("listener", failure(400), 2),
+        ("listener", {"text": " ... "}, 2),
+    ],
+)
+def test_a_speech_models_failure_is_never_the_agents(booth, model, response, kept):
+    server = getattr(booth, model)
+    working, server.reply = server.reply, lambda _: response
+    run = run_now(make_set(FEE), booth.save(), voice=VOICE)
+    assert (run.needs_judge, run.error, len(clips(run))) == (1, 0, kept)
+    server.reply = working
+    assert run_here(retry_errors(run, None)).passed == 1
+
+
+def test_a_speech_models_bad_key_stops_the_run(booth):
+    booth.listener.reply = lambda _: failure(401)
+    run = run_now(make_set(FEE), booth.save(), voice=VOICE)
+    assert (run.status, run.error) == (Run.Status.FAILURE, 0)
+    assert "speech-to-text model “Ear” refused the credentials" in run.message
+
+
+def test_a_reply_without_sound_is_the_agents_error(booth):
+    booth.agent.reply = lambda _: completion(FEE[1])
+    run = run_now(make_set(FEE), booth.save(), voice=VOICE)
+    assert (run.error, run.results.get().cause) == (1, "The agent's reply had no audio")
+    assert [clip.name for clip in clips(run)] == ["1-customer.wav"]
+
+
+@pytest.mark.parametrize(("real_time", "expected"), [(True, [30, 30]), (False, [])])
+def test_real_time_waits_as_long_as_the_speech_lasts_and_is_not_latency(serve, monkeypatch, real_time, expected):
+    waits, sleep = [], asyncio.sleep
+    monkeypatch.setattr(voice, "monotonic", lambda: 0)
+    monkeypatch.setattr(asyncio, "sleep", lambda seconds: sleep(waits.append(seconds) or 0))
+    agent = Booth(serve, ANSWERS, lambda text: buzz(text, 30)).save()
+    run = run_now(make_set(FEE), agent, voice=VoiceOptions(real_time=real_time))
+    assert [wait for wait in waits if wait > 1] == expected
+    assert run.results.get().seconds < 30
+
+
+def test_recordings_stay_until_the_run_and_its_replays_are_deleted(booth):
+    run = run_now(make_set(FEE), booth.save(), voice=VOICE)
+    replay = run_here(start_run(RunSpec(replay=run.pk), None, local=True))
+    mark_deleted([run], None)
+    purge()
+    assert (replay.passed, len(booth.speaker.requests)) == (1, 1)
+    assert booth.hear(clips(replay)[0].read()) == FEE[0]
+    mark_deleted([replay], None)
+    purge()
+    assert default_storage.listdir("audio") == ([], [])
+
+
+@pytest.mark.parametrize("folder", ["", "audio/mine"])
+@pytest.mark.parametrize("file", ["secret.wav", "audio/other/a.wav", "audio/mine/../other/a.wav"])
+def test_a_transcript_cannot_name_a_file_outside_its_run(folder, file):
+    transcript = Transcript(exchanges=[Exchange(utterance="Hi", recording=Recording(file=file))])
+    assert clips_of(Run(audio_folder=folder), transcript) == []
+
+
+def test_what_cannot_work_is_refused_before_the_run_starts(booth):
+    def refusal(agent, **spec):
+        with pytest.raises(InputError) as caught:
+            run_now(test_set, agent, **spec)
+        return str(caught.value)
+
+    test_set, server = make_set(FEE), booth.agent
+    assert "No text-to-speech model" in refusal(make_agent(server, options={"takes_audio": True}), voice=VOICE)
+    agent = booth.save()
+    for deaf in [{}, {"protocol": "openai_responses"}, {"protocol": "http", "options": {"body": '"{{message}}"'}}]:
+        assert "cannot take audio" in refusal(make_agent(server, **deaf), voice=VOICE)
+    assert "cannot take text" in refusal(make_agent(server, protocol="http", options={"audio_as": "raw"}))
+    ear = make_model(server, name="Other ear", kind="listener")
+    assert "Choose a speech-to-text model: Ear, Other ear" in refusal(agent, voice=VOICE)
+    assert "Choose a text-to-speech model" in refusal(agent, voice=VoiceOptions(speaker=ear.pk))
+    assert "Choose a chat model" in refusal(agent, judge=ear)
+    assert "Choose a chat model" in refusal(agent, customer=ear.pk)
+    with pytest.raises(EndpointError, match="Choose a chat model"):
+        ModelClient(ear.settings(), Secrets())
+    assert not Run.objects.exists()
+
+
+def test_the_flags_describe_a_voice_run(booth):
+    def voice_of(*flags):
+        return spec_from(vars(Command().create_parser("evalplatform", "run").parse_args(flags)), Names()).voice
+
+    booth.save()
+    assert (voice_of(), voice_of("--voice")) == (None, VOICE)
+    ear = LanguageModel.objects.get(name="Ear").pk
+    wanted = VoiceOptions(listener=ear, voice="nova", real_time=True)
+    assert voice_of("--listener", "ear", "--voice-name", "nova", "--real-time") == wanted
