@@ -21,8 +21,8 @@ UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 def show_run(summary: RunSummary) -> None:
     _say()
     _say((f"Run {summary.run}: {summary.label}", "bold"), " · ", summary.status.capitalize())
-    if summary.message:
-        _say((summary.message, "red" if summary.status == "failure" else ""))
+    for line in summary.message.splitlines():
+        _say((line, "red" if summary.status == "failure" else ""))
     if summary.total:
         console.print(_by_set(summary), soft_wrap=False)
         _figures(summary)
@@ -59,7 +59,7 @@ def _by_set(summary: RunSummary) -> Table:
 
 def _figures(summary: RunSummary) -> None:
     rate = summary.counts.rate_text
-    _say(*([(f"Pass rate {rate}", "bold"), " · "] if rate else []), wording.rate_line(summary))
+    _say((rate and f"Pass rate {rate}", "bold"), rate and " · ", wording.rate_line(summary))
     for name, text in wording.facts(summary):
         _say((f"{name}: ", "dim"), text)
 

@@ -52,10 +52,20 @@ class Action(Value):
 
 
 def action_required(run: Run) -> list[Action]:
-    actions = list(_of_results(run_metrics(run), ResultFilter()))
-    if not run.is_active and run.planned and (before := previous_run(run)):
-        actions += _since(compare(before, run))
-    return actions
+    if not run.planned:
+        return [Action(kind="not_run", heading="Nothing ran", text="No test has been planned", results=ResultFilter())]
+    comparison = _with_previous(run)
+    return [*_of_results(run_metrics(run), ResultFilter()), *(_since(comparison) if comparison else [])]
+
+
+def regressed_results(run: Run) -> set[int]:
+    comparison = _with_previous(run)
+    return set(comparison.regressed_results) if comparison and not comparison.unlike else set()
+
+
+def _with_previous(run: Run) -> Comparison | None:
+    before = previous_run(run) if run.planned and not run.is_active else None
+    return compare(before, run) if before else None
 
 
 def action_required_in_set(run: Run, run_set_id: int) -> list[Action]:
@@ -75,19 +85,20 @@ def _of_results(metrics: RunMetrics, within: ResultFilter) -> Iterator[Action]:
             heading, text = counted(sum(each.count for each in rest), *words), counted(len(rest), "other cause")
             yield Action(kind=kind, heading=heading, text=text, first=rest[0].first, results=of_kind)
     if metrics.flaky:
-        text = f"{counted(metrics.flaky, 'question')} both passed and failed when repeated"
+        text = "Both passed and failed when repeated"
         yield Action(kind="flaky", heading=f"{metrics.flaky:,} flaky", text=text, results=within.but(only="flaky"))
     if not_run := metrics.counts.not_run:
-        text, results = "The run did not get to them", within.but(verdict="not_run")
+        text, results = "The run has not got to them", within.but(verdict="not_run")
         yield Action(kind="not_run", heading=f"{not_run:,} not run", text=text, results=results)
 
 
 def _since(comparison: Comparison) -> Iterator[Action]:
     since = comparison.before
     if comparison.regressed:
-        text = f"{counted(comparison.regressed, 'test')} did worse than in run {since}"
+        text = f"Did worse than in run {since}"
         heading = f"{comparison.regressed:,} {'changed' if comparison.unlike else 'regressed'}"
-        text += ", but its judge or rubric was another" if comparison.unlike else ""
+        text += ", which had another judge or rubric" if comparison.unlike else ""
+        text += f" ({comparison.improved:,} did better)" if comparison.improved else ""
         first = next(iter(comparison.regressed_results), None)
         yield Action(kind="regressed", heading=heading, text=text, first=first, since=since)
     for name, what, shown, least in [

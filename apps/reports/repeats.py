@@ -36,7 +36,7 @@ class Repeats(Value):
 
 def tally_repeats(results: ResultQuerySet) -> QuerySet[Any]:
     """The worst first. `described` turns its rows, or a page of them, into Repeats."""
-    tests = results.in_totals().values("run_set", "question_id", "variant")
+    tests: QuerySet[Any, Any] = results.in_totals().values("run_set", "question_id", "variant")
     tests = tests.annotate(first=Min("pk"), total=Count("pk"), passed=Count("pk", filter=Q(verdict=Verdict.PASSED)))
     tests = tests.alias(
         fails=Count("pk", filter=Q(verdict=Verdict.FAILED)),
@@ -54,7 +54,7 @@ def tally_repeats(results: ResultQuerySet) -> QuerySet[Any]:
 def described(rows: Iterable[Mapping[str, Any]]) -> Iterator[Repeats]:
     for batch in batches(rows):
         examples = Result.objects.filter(pk__in=[row["first"] for row in batch])
-        names = {
+        names: dict[int, Any] = {
             pk: rest
             for pk, *rest in examples.values_list("pk", "run_set__name", "version__title", "variant__utterances")
         }

@@ -31,7 +31,6 @@ MARKS: dict[Mark, tuple[str, Q]] = {
     "rejected": ("Rejected variants", Q()),
     "earlier": ("Earlier attempts", Q()),
 }
-FAILURES_FIRST = [F("verdict").asc(nulls_last=True), "position"]
 MAX_ID = 2**63 - 1
 
 
@@ -62,7 +61,7 @@ class ResultFilter(Value):
             results = results.filter(_in_group(storable(self.group)))
         if self.search:
             results = results.filter(_mentions(storable(self.search)))
-        return results.order_by(*FAILURES_FIRST)
+        return results.order_by(F("verdict").asc(nulls_last=True), "position")
 
 
 def _in_group(name: str) -> Q:

@@ -88,6 +88,15 @@ def test_a_suite_passes_when_it_meets_the_gate(transactional_db):
     assert [row[-1] for row in rows(archive, "test_suites")[1:]] == ["pass", "fail", "pass"]
 
 
+def test_the_files_say_which_tests_regressed(transactional_db, serve):
+    test_set = make_set(("A", "In 3 days."), ("B", "In 3 days."))
+    agent = make_agent(serve(in_turn("In 3 days.", "In 9 days.", "In 9 days.", "In 9 days.")))
+    run_now(test_set, agent, concurrency=1)
+    archive = zip_of(run_now(test_set, agent, concurrency=1))
+    assert [row[5].startswith("Regressed") for row in rows(archive, "test_cases")[1:]] == [True, False]
+    assert archive.read("report.html").count(b">Regressed<") == 1
+
+
 def test_junit_fails_whenever_the_gate_is_missed(transactional_db, tmp_path):
     def failures(run):
         write_artifact(run, "junit", tmp_path / "junit.xml")

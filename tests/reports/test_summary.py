@@ -77,7 +77,7 @@ def test_regressions_and_drift_since_the_last_run_need_action(serve, monkeypatch
     server.reply = lambda request: completion(RIGHT) | {"usage": {"prompt_tokens": 200, "completion_tokens": 20}}
     lines = [str(action) for action in summarise(run_now(test_set, agent)).action_required]
     assert lines[1:3] == [
-        f"1 regressed: 1 test did worse than in run {first.pk}",
+        f"1 regressed: Did worse than in run {first.pk}",
         f"Tokens up 100%: From 110 to 220 for a conversation, since run {first.pk}",
     ]
 
@@ -190,12 +190,13 @@ def test_results_are_found_by_whole_group_names_and_by_words_in_any_case():
     assert [found(search=words) for words in ("öl?", "%", "\0")] == [[0], [1], []]
 
 
-def test_a_folder_counts_each_set_once_by_its_latest_run(serve):
+def test_a_folder_counts_each_set_once_by_its_latest_whole_run(serve):
     first = mixed_run(serve)
     orders_set = first.sets.get(name="Orders")
     later = control.run_again(first, None)
     control.revoke(later, None)
     again = run_here(start_run(first.spec.but(test_sets=[orders_set.test_set_id]), None, local=True))
+    run_here(start_run(again.spec.but(groups=["Early"]), None, local=True))
     report = folder_report(first.folder)
     assert [(each.run, [s.name for s in each.sets]) for each in report.current] == [
         (again, ["Orders"]),

@@ -12,6 +12,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from apps.core.bulk import batches
 from apps.core.progress import Progress
 from apps.core.values import Value
+from apps.reports.action_required import regressed_results
 from apps.reports.artifacts import tables
 from apps.reports.artifacts.candidates import golden_candidates
 from apps.reports.artifacts.html import html_pages
@@ -68,11 +69,12 @@ def _member(archive: ZipFile, name: str) -> Iterator[IO[bytes]]:
 
 def _reports(run: Run, lines: Spool, total: int, progress: Progress) -> Iterator[ResultReport]:
     """Each test's report, in the order of its set. As it passes, its line is kept for the other files."""
+    regressed = regressed_results(run)
     for ids in batches(run.results.in_totals().order_by("position").values_list("pk", flat=True), BATCH):
         progress(len(lines), total, "Reading the results")
         results = list(Result.objects.filter(pk__in=ids).order_by("position"))
         for result, report in zip(results, result_reports(run, results), strict=True):
-            lines.add(line_of(report, result.run_set_id, run.spec.repeats))
+            lines.add(line_of(report, result.run_set_id, run.spec.repeats, result.pk in regressed))
             yield report
 
 

@@ -13,6 +13,7 @@ from apps.core.progress import Progress
 from apps.core.text import clip
 from apps.judging.verdict import Verdict
 from apps.reports import wording
+from apps.reports.action_required import regressed_results
 from apps.reports.artifacts.lines import Line, Spool
 from apps.reports.charts import VERDICT_TONES
 from apps.reports.metrics import run_metrics
@@ -40,7 +41,7 @@ def html_pages(run: Run, summary: RunSummary, lines: Spool, progress: Progress) 
     styles = mark_safe("".join(path.read_text("utf-8") for path in STYLES))
     shared: dict[str, Any] = {"summary": summary, "styles": styles, "pages": range(2, len(further) + 2)}
     repeats = list(all_repeats(run, MAX_REPEATS))
-    links = _links(ids, len(sections), {each.first for each in (*summary.action_required, *repeats)})
+    links = _links(ids, len(sections), {a.first for a in summary.action_required} | {r.first for r in repeats})
     context = {"run": run, "metrics": metrics, "sections": sections, "repeats": repeats, "links": links}
     yield "report.html", render_to_string("reports/report.html", shared | context)
     for number, indexes in enumerate(further, 2):
@@ -61,11 +62,11 @@ def _links(ids: list[int], in_sections: int, wanted: set[int | None]) -> dict[in
 
 
 def _sections(run: Run, ids: list[int]) -> Iterator[str]:
-    template, size = get_template("reports/test.html"), 0
+    template, regressed, size = get_template("reports/test.html"), regressed_results(run), 0
     for batch in batches(ids, 100):
         found = Result.objects.in_bulk(batch)
         for report in result_reports(run, [found[pk] for pk in batch]):
-            section = template.render({"report": report, "repeated": run.spec.repeats > 1})
+            section = template.render({"report": report, "repeated": run.spec.repeats > 1, "regressed": regressed})
             yield section
             if (size := size + len(section)) > MAX_SECTIONS_SIZE:
                 return

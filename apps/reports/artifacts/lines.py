@@ -50,7 +50,7 @@ def name_of(title: str, repeat: int, repeats: int) -> str:
     return f"{title} (repeat {repeat})" if repeats > 1 else title
 
 
-def line_of(report: ResultReport, run_set: int, repeats: int) -> Line:
+def line_of(report: ResultReport, run_set: int, repeats: int, regressed: bool) -> Line:
     turns = report.turns
     parts = [*turns, report.whole] if report.whole else turns
     passed, checks = check_counts(check for turn in turns for check in turn.checks)
@@ -83,7 +83,7 @@ def line_of(report: ResultReport, run_set: int, repeats: int) -> Line:
         judge_tokens=report.judge.tokens,
         judge_cost=report.judge.cost,
         warnings="\n".join(report.warnings),
-        remarks=", ".join(report.remarks),
+        remarks=", ".join(["Regressed", *report.remarks] if regressed else report.remarks),
         note=": ".join(filter(None, [report.blame.capitalize(), report.note])),
         repeat=report.repeat,
         conversation_id=report.conversation_id,

@@ -96,7 +96,7 @@ def workbook(run: Run, summary: RunSummary, lines: Iterable[Line]) -> Iterator[T
         rows_of_groups = ([group.name, *_count_cells(group.counts)] for group in groups)
         yield Table("Groups", ["Group", *COUNT_HEADERS], rows_of_groups, {"Group": 30}, FORMATS)
     if run.spec.repeats > 1:
-        repeats = ([each.test_set, each.title, each.status, each.passed, each.total] for each in all_repeats(run))
+        repeats = ((each.test_set, each.title, each.status, each.passed, each.total) for each in all_repeats(run))
         yield Table("Repeats", ["Test set", "Question", "Status", "Passed", "Repeats"], repeats, widths)
 
 
@@ -105,7 +105,7 @@ def _findings(summary: RunSummary) -> Iterator[tuple[str, str]]:
     yield "Status", f"{summary.status.capitalize()}. {summary.message}".strip()
     yield "Pass rate", " · ".join(filter(None, [summary.counts.rate_text, wording.rate_line(summary)]))
     yield "Gate", " ".join([wording.gate_line(summary), *summary.gate_misses])
-    yield from (("Action required", str(action)) for action in summary.action_required or [NOTHING_TO_DO])
+    yield from (("Action required", line) for line in [*map(str, summary.action_required)] or [NOTHING_TO_DO])
     yield from wording.facts(summary)
     yield from (("Note", notice) for notice in summary.notices)
 

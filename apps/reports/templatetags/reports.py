@@ -45,7 +45,7 @@ def action_href(context: template.Context, action: Action) -> str:
 
 @register.simple_tag(takes_context=True)
 def section_href(context: template.Context, result_id: int) -> str:
-    return context.get("links", {}).get(result_id, "")
+    return context["links"].get(result_id, "") if "links" in context else ""
 
 
 @register.simple_block_tag

@@ -49,7 +49,7 @@ def results(request: Request, pk: int) -> HttpResponse:
 
 def _chosen(request: Request) -> ResultFilter:
     try:
-        return ResultFilter(**{name: request.GET[name] for name in ResultFilter.model_fields if request.GET.get(name)})  # type: ignore[arg-type]
+        return ResultFilter(**{name: request.GET[name] for name in ResultFilter.model_fields if request.GET.get(name)})
     except ValidationError as error:
         name = error.errors()[0]["loc"][0]
         raise InputError(
@@ -88,7 +88,11 @@ def _menus(run: Run, chosen: ResultFilter) -> list[dict[str, Any]]:
 def repeats(request: Request, pk: int) -> HttpResponse:
     run = get_object_or_404(Run, pk=pk)
     shown = page_of(request, tally_repeats(run.results.all()))
-    context = linking(run) | {"page": shown, "repeats": list(described(shown)), "crumbs": run_crumbs(run)}
+    context: dict[str, Any] = linking(run) | {
+        "page": shown,
+        "repeats": list(described(shown)),
+        "crumbs": run_crumbs(run),
+    }
     return render(request, "backoffice/reports/repeats.html", "Repeats", **context)
 
 
@@ -96,7 +100,7 @@ def repeats(request: Request, pk: int) -> HttpResponse:
 def set_report(request: Request, pk: int, set_pk: int) -> HttpResponse:
     run = get_object_or_404(Run, pk=pk)
     run_set = get_object_or_404(run.sets, pk=set_pk)
-    context = linking(run) | {"run_set": run_set, "later": is_slow(request, run)}
+    context: dict[str, Any] = linking(run) | {"run_set": run_set, "later": is_slow(request, run)}
     if not context["later"]:
         metrics = set_metrics(run, set_pk)
         context |= {

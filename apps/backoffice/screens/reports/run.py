@@ -26,7 +26,6 @@ from apps.reports.upkeep import SMALL
 from apps.runs.models import Result, Run
 
 FIRST_RESULTS = 15
-IN_HEADER = 2
 STAGES = ["Loading", "Answering", "Judging"]
 
 
@@ -48,14 +47,16 @@ def run_page(request: Request, pk: int) -> HttpResponse:
     context = _progress(run) if run.is_active else linking(run) if later else _report(run)
     if "HX-Request" in request.headers and not run.is_active:
         return TemplateResponse(request, "backoffice/reports/run_report.html", context)
-    controls = run_buttons(request, run)
+    controls, pressing = run_buttons(request, run), 1 if run.is_active else 2
+    if run.needs_judge and run.status == Run.Status.SUCCESS:
+        controls.sort(key=lambda button: button.url != reverse("admin:run_judge", args=[pk]))
     return render(
         request,
         "backoffice/reports/run.html",
         str(run),
         crumbs=run_crumbs(run)[:1],
-        shown=[*controls[:IN_HEADER], *download_button(run)],
-        more=controls[IN_HEADER:],
+        shown=[*controls[:pressing], *download_button(run)],
+        more=controls[pressing:],
         before=None if run.is_active else previous_run(run),
         can={ability.value: request.user.can(ability) for ability in (Ability.REVIEW, Ability.GOLDENIZE)},
         judges=judge_names(run),
