@@ -114,5 +114,5 @@ def _takes_a_typo(token: Token, previous: Token | None) -> bool:
 def _typo(word: str, luck: int) -> str:
     """Letters swapped, or one dropped, doubled or missed by a key. The first letter stays."""
     at = 1 + luck // 4 % (len(word) - 2)
-    one, other = word[at : at + 2]
+    one, other = word[at], word[at + 1]
     return word[:at] + [other + one, other, one + one + other, NEXT_KEY.get(one, "") + other][luck % 4] + word[at + 2 :]

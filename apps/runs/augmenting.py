@@ -29,7 +29,8 @@ def variant_notices(run: Run) -> list[str]:
 
 
 def chosen_wordings(spec: RunSpec) -> Iterator[str]:
-    for test_set in spec.test_sets or [None]:
+    test_sets: list[int | None] = [*spec.test_sets] or [None]
+    for test_set in test_sets:
         for batch in chosen_questions(spec, test_set):
             yield from (chosen.wording for chosen in batch)
 

@@ -46,7 +46,7 @@ def _each_call(settings: AugmentationSettings) -> Usage:
     model = settings.recipe.model
     styles = [style.key for style in Style.objects.all() if style.recipe.model == model]
     earlier = Rewording.objects.filter(style__in=styles, usage__isnull=False).values_list("usage", flat=True)[:30]
-    if not (known := [usage for usage in earlier if usage.tokens]):
+    if not (known := [usage for usage in earlier if usage and usage.tokens]):
         return Usage()
     total, calls = Usage.total(known), CALLS * len(known)
     return Usage(input_tokens=(total.input_tokens or 0) // calls, output_tokens=(total.output_tokens or 0) // calls)

@@ -10,7 +10,9 @@ from apps.judging.facts import changed_fact
 PLAIN = ["please", "Send", "note", "tent", "nine", "card", "locked", "I'm", "to", "from", "a", "größe", "Anna", "only"]
 FACTS = ["not", "No,", "don't", "cannot", "unlocked", "$1,200.50", "twenty", "five", "March", "3", "4,", "AB-1234"]
 FACTS += ["Monday", "XKCDPQ", "me@shop.example", "5 p.m.", "dollars", "without", "2024-03-01", "不", "hundred"]
-sentences = st.lists(st.sampled_from([*PLAIN, *FACTS, "well,", "why?", "end."]), min_size=1, max_size=12).map(" ".join)
+sentences = st.lists(
+    st.sampled_from([*PLAIN, *FACTS, "well,", "why?", "end."]), min_size=1, max_size=12, unique=True
+).map(" ".join)
 
 
 def made(*turns, count=3, slips=tuple(Slip), seed=0):

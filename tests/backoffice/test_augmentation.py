@@ -10,6 +10,7 @@ from apps.judging.script import Scenario, Script
 from apps.runs.models import Run
 from apps.testsets.questions import save_question
 from tests.support.browser import screenshot
+from tests.support.forms import submitted
 from tests.support.jobs import work_off_queue
 from tests.support.runs import content_of, make_agent, make_model, make_set, run_now
 from tests.support.servers import completion
@@ -125,6 +126,16 @@ def test_settings_in_the_dialog_are_checked_and_saved_once(client, cards, agent)
         client.post("/runs/new/", data | {"wording-typos": "on"})
     settings = AugmentationSettings.objects.get(name="Mechanical: typos")
     assert [run.spec.augmentation for run in Run.objects.all()] == [settings.pk] * 2
+
+
+def test_settings_need_a_writer_and_deleting_them_only_outdates_their_variants(client, cards, writer):
+    add = reverse("admin:augmentation_augmentationsettings_add")
+    data = submitted(client.get(add), "augmentationsettings_form") | {"name": "Seniors", "age": "65 and over"}
+    assert "Choose the language model" in client.post(add, data).text
+    client.post(add, data | {"writer": make_model(writer).pk})
+    Maker(settings := AugmentationSettings.objects.get(name="Seniors")).make_missing(wordings_of(cards))
+    client.post(reverse("admin:augmentation_augmentationsettings_delete", args=[settings.pk]), {"post": "yes"})
+    assert len(listed(client, "state=outdated")) == 9
 
 
 def test_variants_are_written_ahead_and_can_be_found_by_state(client, cards, writer):

@@ -1,4 +1,5 @@
 import pytest
+from django.core.management import call_command
 
 from apps.augmentation.models import Variant
 from apps.core.errors import InputError
@@ -40,6 +41,13 @@ def test_originals_and_variants_run_side_by_side_under_the_same_expectations(sho
     assert said[2:4] == ["where is order 1?", "Where is order 1"]
     assert len(set(said)) == 40
     assert variant_notices(run) == []
+
+
+def test_the_command_line_runs_settings_by_name_and_tells_of_a_shortfall(serve, shop, capsys):
+    reworded_by(serve(writing(lambda asked, number: with_openings(asked, 1))), name="Chatty")
+    call_command("run", "--set", make_set(*orders(2)).name, "--agent", shop.url, "--augment", "Chatty")
+    assert Run.objects.get(type=Run.Type.AUGMENTED).passed == 4
+    assert "2 of 2 questions got fewer" in "".join(capsys.readouterr())
 
 
 def test_a_second_run_has_the_same_variants_and_calls_no_model_even_after_a_shortfall(serve, agent):

@@ -25,7 +25,7 @@ class ExportForm(forms.Form):
             (Format.XLSX, "XLSX, to edit in Excel and upload again"),
             (Format.CSV, "CSV, for other tools"),
             (Format.JSON, "JSON, for programs"),
-            (Format.ZIP, "ZIP of whole test sets, with golden dialogs and rubrics, for another installation"),
+            (Format.ZIP, "ZIP of whole test sets, with golden dialogs, rubrics and variants, for another installation"),
         ],
     )
 

@@ -99,5 +99,5 @@ def write(request: Request, pk: int) -> HttpResponse:
         return redirect("admin:job", job.pk)
     calls = "" if settings.recipe.is_mechanical else " Each question that lacks them takes two calls to the model."
     note = f"A run writes the variants that it lacks. Write them now to read them first.{calls}"
-    crumbs = site.get_model_admin(AugmentationSettings).crumbs(settings)  # type: ignore[attr-defined]
+    crumbs = site.get_model_admin(AugmentationSettings).crumbs(settings)
     return render(request, "backoffice/form_page.html", "Write variants", form=form, note=note, crumbs=crumbs)

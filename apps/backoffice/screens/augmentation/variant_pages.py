@@ -26,7 +26,7 @@ class WordsForm(forms.Form):
     """One box for each turn of the original."""
 
     sure = forms.BooleanField(
-        label="It asks the same thing, even if a number, date or negation looks changed", required=False
+        label="It asks the same thing", required=False, help_text="Even if a number, date or negation looks changed."
     )
 
     def __init__(self, data: Any, original: Sequence[str], words: Sequence[str]) -> None:

@@ -34,6 +34,8 @@ NOTE = '<div class="ui-help" dir="auto">{}</div>'
 
 
 class ListWithOriginals(ChangeList):
+    result_list: Any
+
     def get_results(self, request: Any) -> None:
         super().get_results(request)
         variants = self.result_list = list(self.result_list)

@@ -86,7 +86,9 @@ class QuestionAdmin(ModelAdmin):
     def buttons(self, request: Request, obj: Any = None) -> list[Button]:
         if obj:
             run = Button("Run", running.dialog_for("question", obj.pk), "play_arrow", Ability.RUN, primary=True)
-            return [*super().buttons(request, obj), *([run] if obj.enabled else [])]
+            link = f"{reverse('admin:augmentation_variant_changelist')}?question={obj.pk}"
+            variants = [Button("Variants", link, "alt_route")] if obj.version.content.script.turns else []
+            return [*super().buttons(request, obj), *variants, *([run] if obj.enabled else [])]
         export = [Button("Export", reverse("admin:export"), "download")] if Question.objects.exists() else []
         upload = Button("Upload", reverse("admin:upload"), "upload", Ability.EDIT_TESTS)
         return [*export, upload, *super().buttons(request)]
