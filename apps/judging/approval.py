@@ -177,7 +177,7 @@ def _put_in_force(rubric: Rubric, version: RubricVersion, user: User, action: st
     def state(of: RubricVersion) -> dict[str, object]:
         return {"approved version": of.number, **described(of.content)}
 
-    before = rubric.approved and state(rubric.approved)
+    before = state(rubric.approved) if rubric.approved else None
     rubric.versions.filter(status=Status.APPROVED).update(status=Status.SUPERSEDED)
     version.status, version.comment = Status.APPROVED, comment
     version.decided_by, version.decided = decider, timezone.now()

@@ -49,8 +49,8 @@ def calibrate(given: Labels, judges: Sequence[JudgeSettings], by: str, progress:
 
 def start_calibration(labels: Labels | None, judges: Sequence[int | str], user: User, link: str) -> Job:
     """Without labels, it uses the reviews. The calibration's id is added to `link`."""
-    sheet = labels and labels.as_json()
-    arguments = {"sheet": sheet, "judges": list(judges), "by": audit.name_of(user), "link": link}
+    sheet = labels.as_json() if labels else None
+    arguments: dict[str, Any] = {"sheet": sheet, "judges": list(judges), "by": audit.name_of(user), "link": link}
     return jobs.start(calibrate_in_background, f"Calibrating {counted(len(judges), 'judge')}", user, **arguments)
 
 

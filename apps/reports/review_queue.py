@@ -54,44 +54,38 @@ def waiting_count(run: Run | None = None) -> int:
 
 
 class Asked(NamedTuple):
-    """A test set in a run."""
+    """A test set in a run. Only runs with equal `conditions` can supersede each other."""
 
     pk: int
-    test_set_id: int | None
-    run_id: int
-    run__agent_name: str
-    run__spec: RunSpec
-
-    @property
-    def conditions(self) -> str:
-        spec = self.run__spec
-        return digest(self.run__agent_name, spec.variables, bool(spec.voice))
+    test_set: int | None
+    run: int
+    spec: RunSpec
+    conditions: str
 
     @property
     def is_whole(self) -> bool:
-        spec = self.run__spec
-        return bool(self.test_set_id) and not (spec.questions or spec.groups or spec.utterance or spec.description)
+        spec = self.spec
+        is_filtered = spec.questions or spec.groups or spec.utterance or spec.description
+        return bool(self.test_set) and not (is_filtered or spec.replay)
 
     def follows(self, older: "Asked") -> bool:
         """A replay's answers are old, so it follows only the run that they are from, and other replays of that."""
-        source = self.run__spec.replay
-        is_later = self.run_id != older.run_id and (not source or source in (older.run_id, older.run__spec.replay))
-        return is_later and older.test_set_id in (None, self.test_set_id)
+        source = self.spec.replay
+        is_later = self.run != older.run and (not source or source in (older.run, older.spec.replay))
+        return is_later and older.test_set in (None, self.test_set)
 
     def covers(self, older: "Asked") -> bool:
-        has_variants = bool(self.run__spec.augmentation) >= bool(older.run__spec.augmentation)
-        is_complete = self.run__spec.replay or self.is_whole
-        return bool(is_complete and has_variants and self.test_set_id == older.test_set_id and self.follows(older))
+        return bool(self.spec.augmentation or not older.spec.augmentation) and self.follows(older)
 
 
 def _latest_runs() -> dict[Run, list[Newer]]:
     found: dict[int, list[Newer]] = defaultdict(list)
     for asked, newer in _not_superseded():
-        found[asked.run_id].append(
+        found[asked.run].append(
             Newer(
                 run_set=asked.pk,
                 any_type=[each.pk for each in newer],
-                augmented=[each.pk for each in newer if each.run__spec.augmentation],
+                augmented=[each.pk for each in newer if each.spec.augmentation],
             )
         )
     return {run: found[run.pk] for run in Run.objects.filter(pk__in=found).order_by("-pk")}
@@ -99,16 +93,27 @@ def _latest_runs() -> dict[Run, list[Newer]]:
 
 def _not_superseded() -> Iterator[tuple[Asked, list[Asked]]]:
     """Each with the later ones that have asked some of its questions again."""
-    runs = Run.objects.conclusive().filter(sweep_entry=None)
     later: dict[str, list[Asked]] = defaultdict(list)
+    complete: dict[tuple[str, int | None], list[Asked]] = defaultdict(list)
     partial: set[int] = set()
-    for row in RunSet.objects.filter(run__in=runs).order_by("-run", "pk").values_list(*Asked._fields):
-        asked = Asked(*row)
-        alike = later[asked.conditions]
-        if any(each.covers(asked) for each in alike):
+    for asked in _newest_first():
+        whole_sets = complete[asked.conditions, asked.test_set]
+        if any(each.covers(asked) for each in whole_sets):
             continue
-        if not asked.is_whole:
-            partial.add(asked.run_id)
+        if asked.is_whole:
+            whole_sets.append(asked)
+        else:
+            partial.add(asked.run)
         if asked.is_whole or len(partial) <= PARTIAL_RUNS:
-            yield asked, [each for each in alike if each.follows(asked)]
-        alike.append(asked)
+            yield asked, [each for each in later[asked.conditions] if each.follows(asked)]
+        later[asked.conditions].append(asked)
+
+
+def _newest_first() -> Iterator[Asked]:
+    runs = Run.objects.conclusive().filter(sweep_entry=None)
+    known = {
+        pk: (spec, digest(agent, spec.variables, bool(spec.voice)))
+        for pk, agent, spec in runs.values_list("pk", "agent_name", "spec")
+    }
+    sets = RunSet.objects.filter(run__in=runs).order_by("-run", "pk").values_list("pk", "test_set_id", "run")
+    return (Asked(pk, test_set, run, *known[run]) for pk, test_set, run in sets if run in known)

@@ -59,6 +59,11 @@ class Sample(Value):
     agent_changed: bool = False
 
 
+class Flips(Value):
+    results: list[int] = []
+    since: int | None = None
+
+
 class Newer(Value):
     """The run sets that have asked some of a run set's questions again, and those of them that had variants."""
 
@@ -76,6 +81,10 @@ def sample_of(run: Run) -> Sample:
     return Sample() if run.is_active else _sample(run.pk, str(run.finished))
 
 
+def flips_of(run: Run) -> Flips:
+    return Flips() if run.is_active else _flips(run.pk, str(run.finished))
+
+
 @by_revision
 def to_read(run: Run, run_sets: list[Newer], sensitive: str) -> dict[int, list[int]]:
     """Results' ids, by their combined reasons. `sensitive`, from `sensitive_key`, only tells the cache of a change."""
@@ -86,13 +95,12 @@ def to_read(run: Run, run_sets: list[Newer], sensitive: str) -> dict[int, list[i
         Reason.CLAIMS: Q(verdict=Verdict.PASSED, unsupported_claims__gt=0),
         Reason.SENSITIVE: Q(question_id__in=_sensitive().values("question_id")),
     }
-    drawn = {Reason.SAMPLE: set(sample_of(run).results)}
-    drawn[Reason.FLIPPED] = set() if run.is_active else set(_flipped(run.pk, str(run.finished)))
+    drawn = {Reason.SAMPLE: sample_of(run).results, Reason.FLIPPED: flips_of(run).results}
     # Scores for only some criteria can leave a reviewed result undecided.
     uncovered = Q(reviewed=False) | Q(verdict=Verdict.NEEDS_JUDGE)
     waiting = Result.objects.in_totals().filter(uncovered, _current(run_sets), verdict__isnull=False)
-    waiting = waiting.annotate(why=sum(Case(When(test, then=int(why)), default=0) for why, test in tests.items()))
-    reasons = dict(waiting.filter(run=run, why__gt=0).values_list("pk", "why"))
+    flags = sum(Case(When(test, then=int(why)), default=0) for why, test in tests.items())
+    reasons = dict(waiting.filter(run=run).annotate(why=flags).filter(why__gt=0).values_list("pk", "why"))
     for why, ids in drawn.items():
         for batch in batches(ids, 5000):
             for pk in waiting.filter(pk__in=batch).values_list("pk", flat=True):
@@ -136,12 +144,19 @@ def _sample(pk: int, finished: str) -> Sample:
 
 
 @by_revision
-def _flipped(pk: int, finished: str) -> list[int]:
+def _flips(pk: int, finished: str) -> Flips:
+    """An outage is no flip: there is nothing in it to read. A test that was rerun is shown by its latest attempt."""
     run = Run.objects.get(pk=pk)
     if not (before := previous_run(run)):
-        return []
+        return Flips()
     changes = results_by_change(before, run)
-    return [new for _, new in changes[Change.REGRESSED] + changes[Change.IMPROVED] if new]
+    errors = set(Result.objects.filter(run__in=[before, run], verdict=Verdict.ERROR).values_list("pk", flat=True))
+    retried = run.results.filter(Q(is_latest=False) | Q(attempt__gt=1)).order_by("attempt")
+    positions = dict(retried.values_list("pk", "position"))
+    latest = {position: result for result, position in positions.items()}
+    pairs = changes[Change.REGRESSED] + changes[Change.IMPROVED]
+    flipped = (new for old, new in pairs if new and errors.isdisjoint((old, new)))
+    return Flips(results=[latest[positions[new]] if new in positions else new for new in flipped], since=before.pk)
 
 
 def _agent(run: Run) -> object:

@@ -57,7 +57,7 @@ def review(
         _carry(given, [each for each in affected if each.pk != result.pk])
         result.reviews.filter(pk__lt=given.pk).update(revoked=True)
         action = "confirmed" if _confirms(evidence, override) else "overrode"
-        _audit(user, action, result, evidence, earlier and earlier.override, override)
+        _audit(user, action, result, evidence, earlier, given)
     result.refresh_from_db()
     return given
 
@@ -73,7 +73,7 @@ def revoke(review: Review, user: User | None) -> None:
             # Later results look for a review by this key.
             Review.objects.filter(evidence_digest=review.evidence_digest).update(evidence_digest="")
         result, earlier = review.result, current_review(review.result)
-        _audit(user, "revoked a review of", result, _evidence(result), review.override, earlier and earlier.override)
+        _audit(user, "revoked a review of", result, _evidence(result), review, earlier)
     review.refresh_from_db()
 
 
@@ -156,15 +156,16 @@ def _confirms(evidence: Evidence, override: Override) -> bool:
 
 
 def _audit(
-    user: User | None, action: str, result: Result, evidence: Evidence, before: Override | None, after: Override | None
+    user: User | None, action: str, result: Result, evidence: Evidence, before: Review | None, after: Review | None
 ) -> None:
-    def described(override: Override | None) -> dict[str, str]:
+    def described(review: Review | None) -> dict[str, str]:
+        override = review.override if review else Override()
         decision = decide(evidence, override)
         scores = {
             f"score for {score_label(evidence, part, standing.criterion.name)}": figure(score)
             for standing in decision.standings
             for part, score in standing.scores.items()
         }
-        return {"verdict": decision.verdict.label, **scores, "reason": override.reason if override else ""}
+        return {"verdict": decision.verdict.label, **scores, "reason": override.reason}
 
     audit.record(user, action, result, described(before), described(after))

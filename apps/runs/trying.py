@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 
@@ -19,7 +20,7 @@ from apps.judging.case import Case
 from apps.judging.criteria import Criterion, RubricContent
 from apps.judging.judges.values import JudgeSettings, Opinion
 from apps.judging.models import RubricVersion
-from apps.judging.verdict import Verdict, decide
+from apps.judging.verdict import Decision, Verdict, decide
 from apps.runs.evidence import evidence_of
 from apps.runs.exam import require_exam
 from apps.runs.judges import assess_with, choose_judge
@@ -47,6 +48,7 @@ class Tryout(Value):
     tried: int
     judged: int = 0  # the answers for which stored scores were not enough
     judge: str = ""
+    unscored: int = 0  # those that need a judge under the draft, flipped or not
     flips: list[Flip] = []
 
     @property
@@ -63,13 +65,15 @@ class Tryout(Value):
 
 
 def runs_to_try(version: RubricVersion) -> QuerySet[Run]:
-    """Those that used this rubric come first, the newest first."""
+    """The best first: no trial, one that used this rubric, the newest."""
     used = Exists(RubricVersion.objects.filter(runs=OuterRef("pk"), rubric=version.rubric_id or 0))
-    return Run.objects.filter(finished__isnull=False, planned=True).annotate(used=used).order_by("-used", "-pk")
+    return (
+        Run.objects.filter(finished__isnull=False, planned=True).annotate(used=used).order_by("trial", "-used", "-pk")
+    )
 
 
 def start_tryout(version: RubricVersion, run: Run, judge: int | str | None, most: int, user: User, link: str) -> Job:
-    arguments = {"version": version.pk, "run": run.pk, "judge": judge, "most": most, "link": link}
+    arguments: dict[str, Any] = {"version": version.pk, "run": run.pk, "judge": judge, "most": most, "link": link}
     return jobs.start(try_in_background, f"Trying {version} on the answers of run {run.pk}", user, **arguments)
 
 
@@ -84,7 +88,7 @@ def latest_tryout(version: RubricVersion) -> Tryout | None:
     """For as long as its job is kept."""
     done = Job.objects.filter(task=f"{__name__}.{try_in_background.__name__}", status=Job.Status.DONE)
     job = next((job for job in done.only("arguments").order_by("-pk") if job.arguments["version"] == version.pk), None)
-    return job and Tryout.model_validate(job.data)
+    return Tryout.model_validate(job.data) if job else None
 
 
 def try_rubric(
@@ -92,7 +96,7 @@ def try_rubric(
 ) -> Tryout:
     ids = _answers(version, run)
     chosen = sorted(random.Random(run.pk).sample(ids, min(most, len(ids), MAX_ANSWERS)))
-    flips, judged = [], 0
+    flips, judged, unscored = [], 0, 0
     for number, batch in enumerate(batches(chosen, 200)):
 
         def report(done: int, total: int, message: str = "", start: int = number * 200) -> None:
@@ -107,11 +111,15 @@ def try_rubric(
         fresh = dict(zip(asked, assess_with(judge, list(asked.values()), report), strict=True)) if asked else {}
         judged += len(fresh)
         for pk, old in sorted(stored.items()):
-            if flip := _flip(results[pk], old, _under(version.content, old, fresh.get(pk))):
-                flips.append(flip)
+            before, after = decide(old), decide(_under(version.content, old, fresh.get(pk)))
+            unscored += after.verdict is Verdict.NEEDS_JUDGE
+            if before.verdict is not after.verdict:
+                flips.append(_flip(results[pk], before, after))
     flips.sort(key=lambda flip: (flip.after is not Verdict.PASSED, flip.after))
     name = judge.name + (", trusted without the exam" if judge.trusted else "")
-    return Tryout(run=run.pk, available=len(ids), tried=len(chosen), judged=judged, judge=name, flips=flips)
+    return Tryout(
+        run=run.pk, available=len(ids), tried=len(chosen), judged=judged, judge=name, unscored=unscored, flips=flips
+    )
 
 
 def _answers(version: RubricVersion, run: Run) -> list[int]:
@@ -156,10 +164,7 @@ def _under(content: RubricContent, old: Evidence, fresh: Evidence | None) -> Evi
     return replace(old, case=old.case.but(rubric=content), opinions=opinions)
 
 
-def _flip(result: Result, old: Evidence, new: Evidence) -> Flip | None:
-    before, after = decide(old), decide(new)
-    if before.verdict is after.verdict:
-        return None
+def _flip(result: Result, before: Decision, after: Decision) -> Flip:
     return Flip(
         result=result.pk,
         question=result.version.title,
@@ -167,5 +172,5 @@ def _flip(result: Result, old: Evidence, new: Evidence) -> Flip | None:
         before=before.verdict,
         after=after.verdict,
         reviewed=Verdict(result.verdict) if result.reviewed and result.verdict else None,
-        why=clip(str(after.problem) if after.problem else f"No longer: {before.problem}", 300),
+        why=clip(str(after.problem) if after.problem else f"Until now: {before.problem}", 300),
     )

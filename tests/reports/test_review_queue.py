@@ -41,11 +41,11 @@ def test_marking_a_group_sensitive_adds_its_results_at_once():
     assert reasons(run) == [Reason.SENSITIVE, 0]
 
 
-def test_flips_either_way_are_listed_after_what_needs_a_judge():
-    test_set = make_set(*orders(4))
-    assessed_run(9, 2, 2, 2, test_set=test_set)
-    run = assessed_run(2, 9, 3, None, test_set=test_set)
-    assert reasons(run) == [Reason.FLIPPED, Reason.FLIPPED, 0, Reason.NEEDS_JUDGE]
+def test_flips_either_way_are_listed_after_what_needs_a_judge_but_outages_are_not():
+    test_set = make_set(*orders(6))
+    assessed_run(9, 2, 2, 2, 9, ERROR, test_set=test_set)
+    run = assessed_run(2, 9, 3, None, ERROR, 9, test_set=test_set)
+    assert reasons(run) == [Reason.FLIPPED, Reason.FLIPPED, 0, Reason.NEEDS_JUDGE, 0, 0]
     assert queue().items(0, 1)[0].reasons == Reason.NEEDS_JUDGE
 
 
@@ -87,5 +87,18 @@ def test_superseded_runs_cost_no_queries(django_assert_num_queries):
     for _ in range(5):
         assessed_run(None, test_set=test_set)
     waiting_count()
-    with django_assert_num_queries(3):
+    with django_assert_num_queries(4):
         assert waiting_count() == 1
+
+
+def test_a_replay_supersedes_the_run_that_it_replays_but_no_newer_one():
+    test_set = make_set(*orders(1))
+    old, new = assessed_run(None, test_set=test_set), assessed_run(None, test_set=test_set)
+    for source, replayed in (
+        (old, assessed_run(None, test_set=test_set)),
+        (new, assessed_run(None, test_set=test_set)),
+    ):
+        Run.objects.filter(pk=replayed.pk).update(spec=replayed.spec.but(replay=source.pk))
+    assert listed() == [(new.pk + 1, 0), (new.pk + 2, 0)]
+    latest = assessed_run(None, test_set=test_set)
+    assert listed() == [(latest.pk, 0)]

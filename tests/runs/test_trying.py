@@ -33,7 +33,7 @@ def flips(tryout):
 def test_moved_thresholds_are_tried_on_the_stored_scores_without_judge_or_exam(try_draft):
     run = assessed_run(2, 4, 9, None, ERROR)
     tryout, calls = try_draft(run, MATCHES_EXPECTED.but(minimum=Decimal(3), average=Decimal(3)), trusted=False)
-    assert (tryout.tried, flips(tryout), calls) == (4, [(Verdict.FAILED, Verdict.PASSED)], [])
+    assert (tryout.tried, tryout.unscored, flips(tryout), calls) == (4, 1, [(Verdict.FAILED, Verdict.PASSED)], [])
     assert (tryout.flips[0].result, results_of(run)[1].verdict) == (results_of(run)[1].pk, Verdict.FAILED)
 
 

@@ -21,7 +21,7 @@ from apps.core.text import clip
 from apps.judging.scoring import GivenScore
 from apps.reports.result_report import result_report
 from apps.reports.review_queue import Queue, queue
-from apps.reports.review_reasons import Reason, sample_of
+from apps.reports.review_reasons import Reason, flips_of, sample_of
 from apps.runs import reviews
 from apps.runs.models import Result, Review, Run
 
@@ -74,6 +74,7 @@ def _current(shown: Queue, at: int) -> dict[str, Any]:
         "at": at,
         "size": len(shown),
         "why": list(item.reasons),
+        "flipped_since": Reason.FLIPPED in item.reasons and flips_of(result.run).since,
         "agent_changed": Reason.SAMPLE in item.reasons and sample_of(result.run).agent_changed,
         "up_next": [(place, titles.get(each.result), each.reasons) for place, each in enumerate(following, at + 1)],
     }

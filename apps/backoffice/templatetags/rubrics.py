@@ -1,8 +1,10 @@
 """Pieces of the rubric screens: `{% load rubrics %}`."""
 
 from django import template
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from apps.backoffice.templatetags.goldens import word_diff
 from apps.backoffice.templatetags.ui import badge
 from apps.judging.models import RubricVersion
 from apps.judging.rubric_changes import Change, Effect, needs_of, plain
@@ -11,6 +13,7 @@ register = template.Library()
 register.filter("needs", needs_of)
 register.filter("plain", plain)
 
+FEW_WORDS = 3
 Status = RubricVersion.Status
 STATUSES: dict[str, tuple[str, str]] = {
     Status.DRAFT: ("grey", "edit"),
@@ -34,3 +37,12 @@ def version_badge(version: RubricVersion) -> SafeString:
 @register.simple_tag
 def effect_badge(change: Change) -> SafeString:
     return badge(change.effect.value, *EFFECTS[change.effect])
+
+
+@register.simple_tag
+def marked_words(change: Change) -> SafeString:
+    """One changed word in a long criterion must stand out."""
+    if change.before and change.after and len(change.before.split()) <= FEW_WORDS:
+        return format_html("<del>{}</del> → <ins>{}</ins>", change.before, change.after)
+    pieces = (piece for piece in word_diff(change.before, change.after) if piece[1])
+    return format_html_join("", "<{0}>{1}</{0}>", pieces)
