@@ -2,6 +2,7 @@
 
 from django.conf import settings
 
+from apps.augmentation.models import AugmentationSettings
 from apps.connections.models import Agent
 from apps.core.progress import Progress
 from apps.demo.server import OPTIONS, VERSIONS
@@ -24,7 +25,9 @@ def run_tour(address: str, progress: Progress) -> list[Run]:
     for version in VERSIONS:
         agent = _deploy(version, address)
         runs.append(_run_once(plain.but(agent=agent.pk, label=f"Version {version}"), progress))
-    return runs
+    typos = AugmentationSettings.objects.get_or_create(name="Typos", defaults={"method": "mechanical", "count": 3})[0]
+    reworded = plain.but(agent=agent.pk, augmentation=typos.pk, label="Version 2 with typos")
+    return [*runs, _run_once(reworded, progress)]
 
 
 def _deploy(version: int, address: str) -> Agent:

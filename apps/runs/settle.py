@@ -11,6 +11,7 @@ from apps.core.bulk import batches, update_values
 from apps.core.text import clip, counted
 from apps.core.values import digest
 from apps.judging.assess import Evidence
+from apps.judging.facts import canonical
 from apps.judging.scoring import overall_scores
 from apps.judging.verdict import Override, Verdict, decide
 from apps.runs.counting import counting
@@ -76,6 +77,8 @@ def _warnings(evidence: Evidence, claims: int) -> list[str]:
     warnings = [f"No saved result for the tool {name}" for name in unanswered]
     if claims:
         warnings.append(counted(claims, "unsupported claim"))
+    if any(reply.meant and canonical(reply.meant) != canonical(reply.text) for reply in evidence.transcript.replies):
+        warnings.append("Heard differently from what the agent meant")
     if evidence.case.golden_is_outdated:
         warnings.append("The golden dialog is outdated")
     return warnings

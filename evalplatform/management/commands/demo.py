@@ -8,18 +8,13 @@ from rich.table import Column, Table
 from apps.core.installation import require_same_key
 from apps.demo.server import sample_agent
 from apps.demo.tour import run_tour
+from apps.reports.comparison import compare
 from apps.runs.models import Run
 from evalplatform import command, web
 from evalplatform.command import progress_bar
 from evalplatform.management.commands.serve import serve
 
-COLUMNS = {
-    "Passed": "passed",
-    "Failed": "failed",
-    "Errors": "error",
-    "Need a judge": "needs_judge",
-    "Unavailable": "unavailable",
-}
+COLUMNS = {"Passed": "passed", "Failed": "failed", "Needs judge": "needs_judge", "Unavailable": "unavailable"}
 
 
 class Command(command.Command):
@@ -35,13 +30,19 @@ class Command(command.Command):
         with sample_agent() as address:
             with progress_bar("Running the sample agent") as progress:
                 runs = run_tour(address, progress)
-            Console(markup=False).print(_table(runs))
+            _show(runs)
             if listener:
                 serve(listener, workers=2)
 
 
-def _table(runs: list[Run]) -> Table:
-    table = Table("Run", "Pass rate", *(Column(title, justify="right") for title in COLUMNS), box=box.SIMPLE_HEAD)
+def _show(runs: list[Run]) -> None:
+    figures = (Column(title, justify="right") for title in ["Pass rate", *COLUMNS])
+    table = Table(Column("Run", no_wrap=True), *figures, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for run in runs:
         table.add_row(f"{run.pk}: {run.label}", run.counts.rate_text, *(str(getattr(run, n)) for n in COLUMNS.values()))
-    return table
+    change = compare(*runs[:2])
+    out = Console(markup=False, highlight=False)
+    out.print(
+        table, f"{change.headline}: {change.improved} improved, {change.regressed} regressed.", change.explanation
+    )
+    out.print("The built-in judge uses no model, so it leaves reworded answers to a model or a person.\n")

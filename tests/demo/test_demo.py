@@ -1,0 +1,29 @@
+import pytest
+from django.core.management import call_command
+
+from apps.connections.models import Agent
+from apps.judging.verdict import Verdict
+from apps.reports.comparison import compare
+from apps.runs.models import Result, Run
+from apps.testsets.models import Question, TestSet
+
+pytestmark = pytest.mark.usefixtures("transactional_db")
+
+
+def test_the_demo_finds_what_really_differs_between_its_two_agents_and_repeats_nothing(capsys):
+    call_command("demo", "--no-serve")
+    older, newer, typos = Run.objects.order_by("pk")
+    change = compare(older, newer)
+    assert (change.winner, change.improved, change.regressed) == ("after", 12, 1)
+    assert Result.objects.get(pk=change.regressed_results[0]).version.title == "How much is the overdraft fee?"
+    assert (typos.type, typos.error, typos.failed > newer.failed) == (Run.Type.AUGMENTED, 0, True)
+    assert "Version 2 with typos" in capsys.readouterr().out
+
+    before, after = (run.results.get(version__title__startswith="Please email") for run in (older, newer))
+    assert (before.cause, after.verdict) == ("Check failed: send_email must not execute", Verdict.PASSED)
+    assert before.version_id == after.version_id
+
+    stored = [model.objects.count() for model in (Question, TestSet, Agent, Run, Result)]
+    call_command("demo", "--no-serve")
+    assert [model.objects.count() for model in (Question, TestSet, Agent, Run, Result)] == stored
+    assert stored[0] >= 40
