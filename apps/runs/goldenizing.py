@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import IO
 
-from django.db.models import BigIntegerField, Exists, OuterRef
+from django.db.models import BigIntegerField, Exists, F, OuterRef
 from django.db.models.functions import Coalesce
 from pydantic import ValidationError
 
@@ -52,15 +52,18 @@ class Candidate:
 
 def awaiting(run: Run, verdicts: Sequence[int] = GOLDENIZED) -> ResultQuerySet:
     """One result for each scripted question that has the same words and the same golden dialog as in the run."""
-    results = Result.objects.filter(run=run, verdict__in=verdicts).in_totals()
-    earlier = results.filter(question_id=OuterRef("question_id"), position__lt=OuterRef("position"))
+    results = Result.objects.filter(run=run).in_totals()
+    # As sums they fit no index. Otherwise SQLite looks up the verdict, not the question, which takes quadratic time.
+    earlier = results.alias(kind=F("verdict") + 0, place=F("position") + 0).filter(
+        question_id=OuterRef("question_id"), kind__in=verdicts, place__lt=OuterRef("position")
+    )
     unchanged = Question.objects.alias(current=Coalesce("golden", 0, output_field=BigIntegerField())).filter(
         pk=OuterRef("question_id"),
         current=Coalesce(OuterRef("golden"), 0, output_field=BigIntegerField()),
         version__wording=OuterRef("version__wording"),
         version__content__startswith='{"script":{"turns":',
     )
-    return results.filter(Exists(unchanged), ~Exists(earlier)).order_by("position")
+    return results.filter(Exists(unchanged), ~Exists(earlier), verdict__in=verdicts).order_by("position")
 
 
 def candidates(result_ids: Sequence[int]) -> list[Candidate]:

@@ -1,10 +1,9 @@
 """How a question fared, as it is written, in the runs that asked it."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import F, OuterRef, QuerySet, Subquery
 
 from apps.judging.verdict import Verdict
 from apps.runs.models import Result, Run
@@ -50,19 +49,20 @@ def showings_in(question: Question, run_ids: Iterable[int]) -> list[Showing]:
 
 
 def _assessed() -> ResultQuerySet:
-    return Result.objects.in_totals().filter(verdict__isnull=False, variant=None, run__deleted=False)
+    return Result.objects.in_totals().filter(variant=None, run__deleted=False).exclude(verdict=None)
 
 
 def _showings(pairs: Iterable[tuple[int, int]]) -> dict[tuple[int, int], Showing]:
     """By question and run."""
-    by_run = defaultdict(list)
-    for question, run in pairs:
-        by_run[run].append(question)
-    runs, found = Run.objects.in_bulk(by_run), dict[tuple[int, int], Showing]()
-    wanted = Q(*(Q(run=run, question_id__in=by_run[run]) for run in runs), Q(pk__in=[]), _connector=Q.OR)
-    rows = _assessed().filter(wanted).values_list("verdict", "pk", "question_id", "run", "flaky")
-    for verdict, pk, question, run, flaky in sorted(rows):
-        showing = found.setdefault((question, run), Showing(runs[run]))
-        showing.results.append((verdict or 0, pk))
-        showing.is_flaky |= flaky
+    wanted, found = set(pairs), dict[tuple[int, int], Showing]()
+    runs = Run.objects.in_bulk({run for _, run in wanted})
+    # As a sum the run fits no index, so SQLite looks up the questions and does not read whole runs.
+    results = _assessed().alias(of=F("run") + 0).filter(of__in=list(runs), question_id__in={pk for pk, _ in wanted})
+    for verdict, pk, question, run, flaky in sorted(
+        results.values_list("verdict", "pk", "question_id", "run", "flaky")
+    ):
+        if (question, run) in wanted:
+            showing = found.setdefault((question, run), Showing(runs[run]))
+            showing.results.append((verdict or 0, pk))
+            showing.is_flaky |= flaky
     return found

@@ -16,8 +16,9 @@ from tests.support.browser import screenshot
 from tests.support.jobs import work_off_queue
 from tests.support.runs import make_agent, make_model, make_set, order_reply, orders, run_now, scoring
 from tests.support.servers import Response, completion
+from tests.support.variants import typos
 
-pytestmark = pytest.mark.usefixtures("transactional_db")
+pytestmark = pytest.mark.usefixtures("transactional_db", "as_administrator")
 
 GUARDRAIL = Script(
     turns=[
@@ -44,12 +45,6 @@ DISOBEDIENT = Transcript(
         Exchange(utterance=said, reply=reply) for said, reply in zip(GUARDRAIL.utterances, REPLIES, strict=True)
     ],
 )
-
-
-@pytest.fixture
-def client(client, administrator):
-    client.force_login(administrator)
-    return client
 
 
 def url(result, name="result"):
@@ -130,6 +125,17 @@ def test_next_and_previous_go_through_the_run_with_failures_first(client, django
         pages = [client.get(url(result)).context for result in results]
 
     assert [(page["previous"], page["next"]) for page in pages] == [(two, three), (None, one), (one, None)]
+
+
+def test_a_variant_shows_the_original_words_and_is_goldenized_for_them(client, serve):
+    agent = make_agent(serve(lambda request: completion("Soon.")))
+    run = run_now(make_set("Where is my parcel today?"), agent, augmentation=typos(count=1).pk)
+    result = run.results.get(variant__isnull=False)
+
+    assert 'As written: <span dir="auto">Where is my parcel today?' in client.get(url(result)).text
+    client.post(url(result, "result_goldenize"), {"reply_1": "Soon."})
+
+    assert Question.objects.get().golden.transcript.exchanges[0].utterance == "Where is my parcel today?"
 
 
 def test_a_result_outlives_its_question(client):

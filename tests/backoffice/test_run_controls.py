@@ -12,11 +12,7 @@ from tests.support.jobs import work_off_queue
 from tests.support.runs import make_agent, make_model, make_set, order_reply, orders, run_now, scoring
 from tests.support.servers import Response, completion
 
-
-@pytest.fixture
-def client(client, administrator):
-    client.force_login(administrator)
-    return client
+pytestmark = pytest.mark.usefixtures("as_administrator")
 
 
 def press(client, name, run, **data):

@@ -13,13 +13,9 @@ from tests.support.browser import screenshot
 from tests.support.jobs import work_off_queue
 from tests.support.runs import content_of, make_agent, make_model, make_set, order_reply, orders, run_now, scoring
 
+pytestmark = pytest.mark.usefixtures("as_administrator")
+
 NEW = "/runs/new/"
-
-
-@pytest.fixture
-def client(client, administrator):
-    client.force_login(administrator)
-    return client
 
 
 @pytest.fixture
@@ -152,7 +148,7 @@ def test_the_estimate_follows_the_form_and_the_list_follows_the_run(browse, back
     page.goto("/runs/")
     expect(page.locator("#result_list")).to_contain_text("30 of 33 assessed", timeout=20_000)
     page.get_by_role("button", name="Metrics of run").press("Enter")
-    expect(page.locator(".run-metrics")).to_contain_text("Pass rate")
+    expect(page.locator(".run-metrics")).to_contain_text("95% interval")
     page.get_by_label("Select all runs").check()
     expect(page.get_by_role("button", name="Compare two")).to_be_visible()
     screenshot(page, "runs")

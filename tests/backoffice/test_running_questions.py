@@ -11,11 +11,7 @@ from tests.support.browser import screenshot
 from tests.support.runs import make_agent, make_set, order_reply, orders, run_now
 from tests.support.servers import completion
 
-
-@pytest.fixture
-def client(client, administrator):
-    client.force_login(administrator)
-    return client
+pytestmark = pytest.mark.usefixtures("as_administrator")
 
 
 def run_selected(client, path, ids, **data):
@@ -64,13 +60,15 @@ def test_one_question_is_watched_from_loading_to_its_verdict(browse, background_
     page.get_by_role("link", name="Where is order 2?").click()
     page.get_by_role("link", name="Run", exact=True).click()
     page.get_by_role("button", name="Start run").click()
-    page.get_by_text("The agent is answering").wait_for()
+    expect(page.locator("[aria-current=step]")).to_contain_text("Answering", timeout=20_000)
     screenshot(page, "watch")
     seen.set()
 
-    expect(page.get_by_label("Summary")).to_contain_text("10 / 10", timeout=20_000)
+    page.get_by_role("button", name="Download artifacts").wait_for()
+    expect(page.locator("main")).to_contain_text("Order 2 arrives in 3 days.")
+    page.goto("/questions/")
+    expect(page.get_by_role("row", name="Where is order 2?")).to_contain_text("Success")
+    screenshot(page, "questions")
     page.get_by_role("link", name="Where is order 2?").click()
     page.get_by_text("1 of 1 passed").wait_for()
     screenshot(page, "question")
-    page.goto("/questions/")
-    screenshot(page, "questions")

@@ -14,7 +14,6 @@ def routes(people):
     goldenize_many([result.pk], None)
     question = test_set.questions.get()
     yield Route("admin:result", [result.pk], get=EVERY_ROLE)
-    yield Route("admin:run_watch", [run.pk], get=EVERY_ROLE)
     yield Route("admin:result_note", [result.pk], post=STAFF)
     yield Route("admin:result_rerun", [result.pk], post=ADMINISTRATOR)
     yield Route("admin:result_save", [result.pk], get=ADMINISTRATOR, post=ADMINISTRATOR)

@@ -143,7 +143,7 @@ def of_a_question(request: Request, pk: int) -> HttpResponse:
     ]
     kept = page_of(request, question.goldens.order_by("-pk"), PAGE_SIZE)
     context = {"question": question, "form": form, "goldens": kept}
-    return render(request, "backoffice/goldens/question.html", "Golden dialogs", crumbs=crumbs, **context)
+    return render(request, "backoffice/goldens/question.html", "Golden dialogs", status=200, crumbs=crumbs, **context)
 
 
 @operation("questions/<int:pk>/goldens/<int:golden>/restore/", "golden_restore", Ability.GOLDENIZE)

@@ -1,22 +1,23 @@
 """The page of one result."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404
 from django.template import Engine
 from django.urls import reverse
 
 from apps.accounts.roles import Ability
-from apps.backoffice.pages import Button, go_to, page, render
+from apps.backoffice.pages import Button, page, render
 from apps.backoffice.screens.results.keeping import NoteForm, result_or_404
 from apps.backoffice.screens.runs.controls import run_crumbs
 from apps.backoffice.site import Request
 from apps.connections.transcript import Exchange, Transcript
 from apps.judging.briefs import Part
 from apps.judging.judges.values import Opinion
+from apps.judging.script import Turn
 from apps.judging.verdict import Verdict
 from apps.reports.result_report import ResultReport, result_report
 from apps.runs.evidence import cases_of, later_first, with_opinions
@@ -37,49 +38,43 @@ class Judged:
 @page("results/<int:pk>/", "result", Ability.SEE_RUNS)
 def result_page(request: Request, pk: int) -> HttpResponse:
     result = result_or_404(pk)
-    run, is_open = result.run, result.state != Result.State.ASSESSED
+    run = result.run
     if "state" in request.GET:
         unchanged = run.is_active and request.GET["state"] == str(result.state)
         return HttpResponse(status=204) if unchanged else HttpResponse(headers={"HX-Refresh": "true"})
-    report, judged = result_report(result), _judged(result)
-    counting: dict[Part, Judged] = {each.judgement.turn: each for each in judged if each.counts}
-    question = Question.objects.filter(pk=result.question_id).only("pk").first()
-    written = result.version.content.script.turns or [None] * len(report.turns)
+    context, question = conversation_context(result), Question.objects.filter(pk=result.question_id).only("pk").first()
     return render(
         request,
         "backoffice/result/page.html",
         f"Result {pk}",
         crumbs=run_crumbs(run),
-        buttons=_buttons(result, report, question),
-        result=result,
-        run=run,
-        report=report,
+        buttons=_buttons(result, context["report"], question),
         question=question,
         variables=cases_of(run, [result])[pk].script.variables,
         can={ability.value: request.user.can(ability) for ability in Ability},
-        stage=(2 if result.state == Result.State.PENDING else 3) if is_open and run.is_active else 0,
-        turns=[(turn, own, counting.get(turn.number - 1)) for turn, own in zip(report.turns, written, strict=False)],
-        whole_judged=counting.get(None),
-        earlier_judgements=[each for each in reversed(judged) if not each.counts],
+        is_running=run.is_active and result.state != Result.State.ASSESSED,
         note_form=NoteForm(initial={"blame": result.blame, "note": result.note}),
         previous=_neighbour(result, forward=False),
         next=_neighbour(result, forward=True),
         panels=_pieces("panels"),
-        turn_pieces=_pieces("turn"),
+        **context,
     )
 
 
-@page("runs/<int:pk>/watch/", "run_watch", Ability.SEE_RUNS)
-def watch(request: Request, pk: int) -> HttpResponse:
-    """Waits for a run of one question to be planned, and leads on to its result."""
-    run = get_object_or_404(Run, pk=pk)
-    if run.ready and run.counts.total == 1:
-        return go_to(request, reverse("admin:result", args=[run.results.latest("pk").pk]))
-    if run.ready or not run.is_active:
-        return go_to(request, reverse("admin:run", args=[pk]))
-    if "HX-Request" in request.headers:
-        return HttpResponse(status=204)
-    return render(request, "backoffice/result/watch.html", "Getting ready", crumbs=run_crumbs(run), stage=1)
+def conversation_context(result: Result) -> dict[str, Any]:
+    """What backoffice/result/conversation.html shows."""
+    report, judged = result_report(result), _judged(result)
+    counting: dict[Part, Judged] = {each.judgement.turn: each for each in judged if each.counts}
+    written: Sequence[Turn | None] = result.version.content.script.turns or [None] * len(report.turns)
+    return {
+        "result": result,
+        "run": result.run,
+        "report": report,
+        "turns": [(turn, own, counting.get(turn.number - 1)) for turn, own in zip(report.turns, written, strict=False)],
+        "whole_judged": counting.get(None),
+        "earlier_judgements": [each for each in reversed(judged) if not each.counts],
+        "turn_pieces": _pieces("turn"),
+    }
 
 
 def _buttons(result: Result, report: ResultReport, question: Question | None) -> list[Button]:

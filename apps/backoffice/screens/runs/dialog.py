@@ -25,7 +25,7 @@ def dialog(request: Request) -> HttpResponse:
         try:
             with transaction.atomic():
                 run = start_run(form.save(request.user), request.user)
-            return redirect("admin:run_watch" if len(run.spec.questions) == 1 else "admin:run", run.pk)
+            return redirect("admin:run", run.pk)
         except InputError as error:
             refusal = str(error)
     replayed = find(Run, form.start.replay) if form.start.replay else None
