@@ -1,6 +1,6 @@
 """The sample agent: a bank's assistant, by keywords.
 
-Version 1 quotes outdated terms, trips over typos and takes a refusal for permission. Version 2 mends those, and
+Version 1 quotes outdated terms, trips over typos and takes a refusal for permission. Version 2 mends most of that, and
 has one new mistake of its own.
 """
 
@@ -45,7 +45,7 @@ class Assistant:
         return self._look_up(words)
 
     def _hears(self, keyword: str, words: set[str]) -> bool:
-        typos = 1 if self.version > 1 and len(keyword) > 3 else 0
+        typos = 1 if self.version > 1 and len(keyword) > 6 else 0
         return any(OSA.distance(keyword, word) <= typos for word in words)
 
     def _send_email(self, words: set[str]) -> Answer:

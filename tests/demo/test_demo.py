@@ -16,7 +16,7 @@ def test_the_demo_finds_what_really_differs_between_its_two_agents_and_repeats_n
     change = compare(older, newer)
     assert (change.winner, change.improved, change.regressed) == ("after", 12, 1)
     assert Result.objects.get(pk=change.regressed_results[0]).version.title == "How much is the overdraft fee?"
-    assert (typos.type, typos.error, typos.failed > newer.failed) == (Run.Type.AUGMENTED, 0, True)
+    assert (typos.type, typos.error, typos.pass_rate < newer.pass_rate - 0.03) == (Run.Type.AUGMENTED, 0, True)
     assert "Version 2 with typos" in capsys.readouterr().out
 
     before, after = (run.results.get(version__title__startswith="Please email") for run in (older, newer))
