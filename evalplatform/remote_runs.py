@@ -25,6 +25,7 @@ LISTS = {
     "test set": "test-sets",
     "agent": "agents",
     "language model": "models",
+    "speech model": "models",
     "augmentation settings": "augmentation-settings",
     "rubric": "rubrics",
     "output folder": "folders",

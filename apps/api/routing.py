@@ -13,8 +13,7 @@ from apps.accounts.roles import Ability
 from apps.api.tokens import owner_of
 
 View = TypeVar("View", bound=Callable[..., Any])
-BYTES = {"*/*": {"schema": {"type": "string", "format": "binary"}}}
-FILE = {"responses": {200: {"description": "The file", "content": BYTES}}}
+FILE = {"responses": {200: {"description": "The file", "content": {"*/*": {}}}}}
 
 
 class Call(HttpRequest):

@@ -6,7 +6,8 @@ from django.core.management import CommandError, call_command
 from apps.api.tokens import make_token
 from apps.runs.models import Run
 from evalplatform import remote
-from evalplatform.remote_runs import RemoteRun
+from evalplatform.names import KINDS, Names
+from evalplatform.remote_runs import RemoteNames, RemoteRun
 from tests.api.calls import sheet
 from tests.support.servers import Response
 
@@ -48,6 +49,11 @@ def test_what_cannot_work_on_a_server_is_refused_with_the_remedy(run, answers, s
     monkeypatch.delenv("EVALPLATFORM_TOKEN")
     assert "EVALPLATFORM_TOKEN" in refused(run, answers)
     assert not Run.objects.exists()
+
+
+def test_every_kind_of_name_is_found_on_a_server_as_it_is_here(run, live_server):
+    names = RemoteNames(remote.Server(live_server.url))
+    assert {kind: names.ids(kind) for kind in KINDS} == {kind: Names().ids(kind) for kind in KINDS}
 
 
 def test_a_server_that_stays_away_ends_the_command(run, answers, serve, monkeypatch):

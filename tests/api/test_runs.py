@@ -74,11 +74,13 @@ def test_a_review_changes_the_verdict_and_the_comparison_until_it_is_revoked(api
     assert ok(api.post(f"/reviews/{reviewed['reviews'][0]['id']}/revoke"))["verdict"] == "passed"
 
 
-def test_a_rejected_variant_leaves_the_totals(api, serve):
+def test_variants_are_written_ahead_and_a_rejected_one_leaves_the_totals(api, serve):
     test_set, settings = make_set(*orders(1)), typos()
-    run = run_now(test_set, make_agent(serve(lambda request: "")), augmentation=settings.pk)
+    ok(api.post(f"/augmentation-settings/{settings.pk}/variants", json={"test_sets": [test_set.pk]}))
+    work_off_queue()
     assert [each["name"] for each in every(api, "/augmentation-settings")] == ["Typos"]
     variants = every(api, f"/questions/{test_set.questions.get().pk}/variants", augmentation=settings.pk)
+    run = run_now(test_set, make_agent(serve(lambda request: "")), augmentation=settings.pk)
 
     path = f"/variants/{variants[0]['id']}"
     assert ok(api.post(f"{path}/reject", json={"reason": "Unreadable."}))["state"] == "rejected"

@@ -10,6 +10,7 @@ from apps.accounts.roles import Ability
 from apps.api.paging import Page, Paging, page_of
 from apps.api.routing import Call, Routes
 from apps.api.wire import one_of
+from apps.connections.endpoints import Kind
 from apps.connections.models import Agent, LanguageModel
 from apps.core.values import Value
 from apps.judging.criteria import RubricContent
@@ -36,6 +37,7 @@ class ListedAgent(ListedConnection):
 
 
 class ListedModel(ListedConnection):
+    kind: Kind
     temperature: float | None
     is_default_judge: bool
     trusted: bool

@@ -4,13 +4,17 @@ from pydantic import Field
 
 from apps.accounts.roles import Ability
 from apps.api.paging import Page, Paging, page_of
+from apps.api.routes.jobs import JobState, state_of
 from apps.api.routing import Call, Routes
 from apps.api.wire import Body, Id
 from apps.augmentation.models import AugmentationSettings, Variant
 from apps.augmentation.recipe import Recipe
+from apps.augmentation.tasks import write_for_sets
+from apps.core import jobs
 from apps.core.values import Value
 from apps.runs.rejecting import reject_variants, restore_variants
-from apps.testsets.models import Question
+from apps.runs.starting import find
+from apps.testsets.models import Question, TestSet
 
 route = Routes(tags=["Variants"])
 
@@ -34,6 +38,11 @@ class VariantFilter(Paging):
     augmentation: Id | None = Field(None, description="Only those of these augmentation settings.")
 
 
+class VariantOrder(Value):
+    test_sets: list[int] = Field(min_length=1, max_length=1000)
+    again: bool = Field(False, description="Also try once more wherever too few variants were kept.")
+
+
 class Rejection(Value):
     reason: str = Field(max_length=2000)
 
@@ -42,6 +51,17 @@ class Rejection(Value):
 def list_augmentation_settings(request: Call, paging: Query[Paging]) -> Page[ListedAugmentation]:
     """A run that is given one of these makes the variants that it lacks."""
     return page_of(AugmentationSettings.objects.select_related("writer"), paging)
+
+
+@route("POST /augmentation-settings/{int:id}/variants", Ability.EDIT_TESTS, 202)
+def write_variants(request: Call, id: int, order: Body[VariantOrder]) -> JobState:
+    """Ahead of a run, so that they can be reviewed first."""
+    settings = get_object_or_404(AugmentationSettings, pk=id)
+    set_ids = [find(TestSet, pk).pk for pk in order.test_sets]
+    title = f"Writing variants: {settings}"
+    return state_of(
+        jobs.start(write_for_sets, title, request.auth, settings_id=id, set_ids=set_ids, again=order.again, link="")
+    )
 
 
 @route("GET /questions/{int:id}/variants", Ability.SEE_TESTS)

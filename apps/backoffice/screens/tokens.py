@@ -44,8 +44,10 @@ def new_token(request: Request) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             # Not after a redirect, which would need the secret to be kept in the session.
-            made = {"secret": make_token(request.user, **form.cleaned_data), "server": settings.PUBLIC_URL}
-            return render(request, "backoffice/tokens/made.html", form.cleaned_data["name"], crumbs=crumbs, **made)
+            secret, name = make_token(request.user, **form.cleaned_data), form.cleaned_data["name"]
+            return render(
+                request, "backoffice/tokens/made.html", name, crumbs=crumbs, secret=secret, server=settings.PUBLIC_URL
+            )
     note = "A program that has the token can do exactly what your roles allow, in your name."
     return render(request, "backoffice/form_page.html", "Make a token", form=form, note=note, crumbs=crumbs)
 

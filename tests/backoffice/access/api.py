@@ -13,6 +13,7 @@ from apps.runs.spec import RunSpec
 from apps.runs.starting import prepare, start_run
 from tests.support.access import ADMINISTRATOR, EVERY_ROLE, PUBLIC, STAFF, Route
 from tests.support.runs import make_set
+from tests.support.variants import typos
 
 CLIENT, HEADERS = Client(), {None: {}}
 
@@ -69,6 +70,7 @@ def routes(people):
     yield Route("api:remove_question_from_set", [test_set.pk, question.pk], delete=ADMINISTRATOR)
 
     yield Route("api:list_augmentation_settings", get=STAFF)
+    yield Route("api:write_variants", [typos().pk], post=ADMINISTRATOR)
     yield Route("api:list_variants", [question.pk], get=STAFF)
     yield Route("api:reject_variant", [variant.pk], post=STAFF)
     yield Route("api:restore_variant", [variant.pk], post=STAFF)
