@@ -2,7 +2,7 @@ import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from apps.connections.models import LanguageModel
+from apps.connections.models import Agent, LanguageModel
 from apps.judging.script import Script, Turn
 from apps.runs.deleting import mark_deleted
 from apps.runs.models import Result, Run
@@ -79,6 +79,17 @@ def test_an_agent_is_tried_by_voice(booth, as_administrator):
     trial = {"trial-message": "What is the fee?", "trial-by_voice": "on"}
     probe = as_administrator.post(reverse("admin:agent_test"), form | trial).text
     assert all(part in probe for part in ["The fee is $20.", "<audio", "characters of base64"])
+
+
+def test_an_http_voice_agent_needs_only_a_name_and_a_url(booth, as_administrator):
+    booth.save()
+    booth.agent.reply = lambda _: buzz("Hello")
+    add = reverse("admin:connections_agent_add")
+    form = submitted(as_administrator.get(add, {"preset": "http_voice"}), "agent_form")
+    form |= {"name": "Phone", "url": booth.agent.url}
+    assert "<audio" in as_administrator.post(reverse("admin:agent_test"), form).text
+    as_administrator.post(add, form)
+    assert Agent.objects.get(name="Phone").options == {"audio_as": "multipart"}
 
 
 def test_speech_models_are_offered_only_for_speech(booth, as_administrator):

@@ -48,12 +48,13 @@ class AgentForm(ConnectionForm):
             agent.protocol, agent.options = PRESETS[agent.preset].protocol, PRESETS[agent.preset].options
         self.presets, self.preset = PRESETS, PRESETS[agent.preset or agent.protocol]
         self.preset_name = agent.preset
-        if self.preset_name == "http_voice":
-            self.open_sections = self.open_sections | {VOICE}
         self.protocol = PROTOCOLS[agent.protocol]
         self.declare(options_of(agent.settings()))
         self.fields["url"].widget.attrs["placeholder"] = self.preset.example_url
-        self.trial = TrialForm()
+        self.trial = TrialForm(initial={"by_voice": agent.preset == "http_voice"})
+        if self.trial.initial["by_voice"]:
+            self.layout = {"Agent": self.layout["Agent"], SIGN_IN: [], VOICE: []}
+            self.open_sections = set(self.layout)
         if not self.protocol.is_prompted:
             del self.fields["model"], self.fields["system_prompt"]
 
