@@ -14,8 +14,8 @@ from apps.judging.checks.fields import as_text
 from apps.testsets.models import Question
 
 register = template.Library()
-WORD = re.compile(r"\S+\s*|\s+")
-MAX_WORDS = 10_000  # comparing takes quadratic time and memory
+WORD = re.compile(r"\S+|\s+")
+MAX_WORDS = 20_000  # with the spaces between them; comparing takes quadratic time and memory
 
 
 @register.simple_tag
