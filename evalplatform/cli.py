@@ -9,7 +9,7 @@ COMMANDS = {
     "worker": "Run workers only",
     "import": "Store the questions of spreadsheets",
     "export": "Write questions to a spreadsheet or a bundle",
-    "run": "Run tests and report on them, with no server",
+    "run": "Run tests and report on them",
     "resume": "Go on with a run that stopped",
     "compare": "Say whether one run is better than another",
     "calibrate": "Measure a judge against people's verdicts",
