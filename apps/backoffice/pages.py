@@ -1,6 +1,6 @@
 """Declaring pages that are not a model's list or form, and operations."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -81,6 +81,15 @@ def refusals_on(form: forms.BaseForm) -> Iterator[None]:
         yield
     except InputError as error:
         form.add_error(None, str(error))
+
+
+def ids_in(texts: Iterable[str]) -> list[int]:
+    """Those that could be a row's id. A longer number would overflow the database's integers."""
+    return [int(text) for text in texts if text.isdecimal() and len(text) < 19]
+
+
+def id_in(text: str | None) -> int | None:
+    return next(iter(ids_in([text or ""])), None)
 
 
 def render(request: HttpRequest, template: str, title: str, *, status: int = 200, **context: Any) -> HttpResponse:
