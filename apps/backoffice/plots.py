@@ -8,8 +8,8 @@ from typing import Any
 from django.utils import timezone
 from django.utils.dateformat import format as format_date
 
-from apps.reports.sweeps_leaderboard import Finding, Leaderboard
-from apps.reports.trends import Point
+from apps.reports.sweeps.leaderboard import Finding, Leaderboard
+from apps.reports.trends.series import Point
 
 MAX_LINES = 8
 Values = Sequence[float | None]

@@ -7,9 +7,10 @@ from apps.core.figures import duration, money
 from apps.core.text import counted
 from apps.core.values import Value
 from apps.judging.verdict import Verdict
-from apps.reports.comparison import Comparison, compare, previous_run
+from apps.reports.comparison.compare import Comparison, compare
+from apps.reports.comparison.previous import previous_run
 from apps.reports.metrics import RunMetrics, run_metrics, set_metrics
-from apps.reports.result_lists import ResultFilter
+from apps.reports.results.lists import ResultFilter
 from apps.runs.models import Run
 
 NOTHING_TO_DO = "Nothing needs action: no result failed, broke off or awaits a judge, and nothing regressed or drifted."

@@ -5,7 +5,7 @@ from decimal import Decimal
 from django.db.models import Count
 
 from apps.core.text import counted
-from apps.reports.comparison import Comparison, compare
+from apps.reports.comparison.compare import Comparison, compare
 from apps.reports.statistics import gap
 from apps.runs.counts import Counts, percent
 from apps.runs.models import Run

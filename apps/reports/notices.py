@@ -3,8 +3,8 @@
 from apps.core.text import counted
 from apps.judging.judges.values import JudgeSettings
 from apps.reports.metrics import RunMetrics
-from apps.runs.augmenting import variant_notices
 from apps.runs.models import Run
+from apps.runs.variants.augmenting import variant_notices
 
 
 def notices(run: Run) -> list[str]:

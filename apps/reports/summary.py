@@ -9,8 +9,8 @@ from apps.reports.gate import gate_misses
 from apps.reports.metrics import Interval, Latency, SetMetrics, Spend, run_metrics
 from apps.reports.notices import judge_names, notices, qualifiers
 from apps.reports.repeats import Repeats, all_repeats
-from apps.reports.result_lists import ResultFilter, listed
-from apps.reports.result_report import VerdictKey, verdict_key
+from apps.reports.results.lists import ResultFilter, listed
+from apps.reports.results.report import VerdictKey, verdict_key
 from apps.runs.counts import Counts
 from apps.runs.models import Run
 

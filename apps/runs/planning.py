@@ -15,11 +15,11 @@ from apps.core.errors import InputError
 from apps.core.progress import Cancelled, Progress
 from apps.judging.models import Rubric, RubricVersion
 from apps.judging.rubrics import default_rubric, version_to_run
-from apps.runs.augmenting import require_room, supply_variants
 from apps.runs.deleting import delete_results
 from apps.runs.models import Conversation, Result, Run, RunSet
-from apps.runs.rejecting import exclude_rejected
 from apps.runs.selection import Chosen, chosen_questions, contents_of
+from apps.runs.variants.augmenting import require_room, supply_variants
+from apps.runs.variants.rejecting import exclude_rejected
 from apps.testsets.models import Membership, Question, TestSet
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from apps.core.bulk import batches
 from apps.judging.verdict import Verdict
-from apps.reports.comparison import compare, previous_run
+from apps.reports.comparison.compare import compare
+from apps.reports.comparison.previous import previous_run
 from apps.reports.gate import gate_misses
 from apps.runs.models import Result, Run
 from apps.schedules.models import Firing, TestKey

@@ -14,7 +14,7 @@ from apps.judging.models import Rubric, RubricVersion
 from apps.judging.rubric_changes import Effect, changes
 from apps.judging.rubric_files import export, version_from_file
 from apps.judging.rubrics import SHIPPED, default_rubric, version_to_run
-from apps.reports.result_report import result_report
+from apps.reports.results.report import result_report
 from apps.runs import reviews
 from tests.support.reviews import assessed_run, results_of
 from tests.support.runs import make_set, orders

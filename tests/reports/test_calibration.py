@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from apps.core.errors import InputError
 from apps.judging.judges.values import JudgeSettings
 from apps.judging.rubrics import default_rubric
-from apps.reports.calibration import calibrate, summary
-from apps.reports.labels import from_reviews, from_sheet
 from apps.reports.models.calibrations import Agreement
+from apps.reports.review.calibration import calibrate, summary
+from apps.reports.review.labels import from_reviews, from_sheet
 from apps.runs import reviews
 from apps.runs.judges import choose_judge
 from apps.transfer.reading import read_questions

@@ -5,8 +5,9 @@ import pytest
 from apps.judging.criteria import MATCHES_EXPECTED, RubricContent
 from apps.judging.models import RubricVersion
 from apps.judging.verdict import Override
-from apps.reports.comparison import across_versions, compare, previous_run, results_by_change
-from apps.reports.comparison_pairs import Change
+from apps.reports.comparison.compare import compare, results_by_change
+from apps.reports.comparison.pairs import Change
+from apps.reports.comparison.previous import across_versions, previous_run
 from apps.reports.gate import gate_misses, set_meets_gate
 from apps.runs.control import judge_again, rerun
 from apps.runs.counting import counting

@@ -1,8 +1,8 @@
 import pytest
 
 from apps.connections.models import Agent
-from apps.reports.review_queue import queue, waiting_count
-from apps.reports.review_reasons import Reason
+from apps.reports.review.queue import queue, waiting_count
+from apps.reports.review.reasons import Reason
 from apps.runs import reviews
 from apps.runs.models import Result, Run
 from apps.testsets.models import Group

@@ -12,14 +12,14 @@ from apps.judging.script import Turn
 from apps.reports.folder_report import folder_report
 from apps.reports.metrics import Spend, run_metrics, set_metrics
 from apps.reports.repeats import all_repeats
-from apps.reports.result_lists import ResultFilter, listed
-from apps.reports.result_report import result_report, result_reports
+from apps.reports.results.lists import ResultFilter, listed
+from apps.reports.results.report import result_report, result_reports
 from apps.reports.statistics import wilson_interval
 from apps.reports.summary import RunSummary, summarise
 from apps.runs import control, reviews
 from apps.runs.engine.local import run_here
-from apps.runs.rejecting import reject_variants
 from apps.runs.starting import start_run
+from apps.runs.variants.rejecting import reject_variants
 from evalplatform import terminal
 from tests.reports.mixed import in_turn, mixed_run, result_of
 from tests.support.runs import content_of, make_agent, make_model, make_set, order_reply, orders, run_now, scoring

@@ -2,9 +2,9 @@ import pytest
 
 from apps.core.errors import InputError
 from apps.reports.models.sweeps import Option, Sweep
-from apps.reports.sweeps import cancel_sweep, delete_sweep, start_sweep
-from apps.reports.sweeps_report import sweep_report, validate_plan
-from apps.reports.trends import all_series
+from apps.reports.sweeps.report import sweep_report, validate_plan
+from apps.reports.sweeps.starting import cancel_sweep, delete_sweep, start_sweep
+from apps.reports.trends.series import all_series
 from apps.runs.models import Run
 from apps.runs.spec import RunSpec
 from tests.reports.bots import bot

@@ -7,7 +7,7 @@ from apps.judging.criteria import Criterion, RubricContent
 from apps.judging.models import RubricVersion
 from apps.judging.scoring import GivenScore
 from apps.judging.verdict import Override
-from apps.reports.trends import all_series, most_failing, run_figures, trend
+from apps.reports.trends.series import all_series, most_failing, run_figures, trend
 from apps.runs.control import judge_again, rerun
 from apps.runs.engine.local import run_here
 from apps.runs.judges import choose_judge

@@ -5,12 +5,12 @@ from apps.augmentation.models import Variant
 from apps.core.errors import InputError
 from apps.judging.script import Scenario, Script
 from apps.runs import control
-from apps.runs.augmenting import run_supply, variant_notices
 from apps.runs.engine.local import run_here
 from apps.runs.models import Run
-from apps.runs.rejecting import reject_variants, restore_variants
 from apps.runs.spec import RunSpec
 from apps.runs.starting import prepare, start_run
+from apps.runs.variants.augmenting import run_supply, variant_notices
+from apps.runs.variants.rejecting import reject_variants, restore_variants
 from apps.testsets.questions import save_question
 from tests.support.runs import content_of, make_agent, make_set, order_reply, orders, run_now
 from tests.support.servers import Response, completion

@@ -4,8 +4,8 @@ from apps.core.errors import InputError
 from apps.judging.checks.values import Check
 from apps.judging.criteria import Statement
 from apps.judging.script import Scenario, Script, Turn
-from apps.runs import estimate
-from apps.runs.estimate import estimate_run
+from apps.runs.estimates import estimate
+from apps.runs.estimates.estimate import estimate_run
 from apps.runs.spec import RunSpec
 from apps.testsets.models import Question
 from tests.support.runs import make_agent, make_model, make_set, order_reply, orders, run_now, scoring

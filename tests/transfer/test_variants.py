@@ -7,7 +7,7 @@ from apps.augmentation.editing import add_variant
 from apps.augmentation.making import Maker, unwritten
 from apps.augmentation.models import AugmentationSettings, Rewording, Variant
 from apps.core.errors import InputError
-from apps.runs.rejecting import reject_variants
+from apps.runs.variants.rejecting import reject_variants
 from apps.transfer.bundle import MEMBER
 from tests.support.runs import make_set, orders
 from tests.support.variants import reworded_by, typos, with_openings, wordings_of, writing

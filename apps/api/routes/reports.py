@@ -8,7 +8,7 @@ from apps.api.routes.jobs import JobState, state_of
 from apps.api.routing import Call, Routes
 from apps.core.models import Job
 from apps.reports.artifacts.ordering import request_artifact
-from apps.reports.comparison import Comparison, compare
+from apps.reports.comparison.compare import Comparison, compare
 from apps.reports.metrics import RunMetrics, run_metrics
 from apps.reports.summary import RunSummary, summarise
 from apps.runs.models import Run

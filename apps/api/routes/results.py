@@ -10,8 +10,8 @@ from apps.api.routing import Call, Routes
 from apps.api.wire import Body
 from apps.core.values import Value
 from apps.judging.verdict import Override
-from apps.reports.result_lists import ResultFilter, listed
-from apps.reports.result_report import ResultReport, VerdictKey, result_report, result_reports, verdict_key
+from apps.reports.results.lists import ResultFilter, listed
+from apps.reports.results.report import ResultReport, VerdictKey, result_report, result_reports, verdict_key
 from apps.runs import reviews
 from apps.runs.models import Result, Review, Run
 from apps.runs.outside_scores import OutsideScores, attach_scores

@@ -12,8 +12,8 @@ from apps.augmentation.recipe import Recipe
 from apps.augmentation.tasks import write_for_sets
 from apps.core import jobs
 from apps.core.values import Value
-from apps.runs.rejecting import reject_variants, restore_variants
 from apps.runs.starting import find
+from apps.runs.variants.rejecting import reject_variants, restore_variants
 from apps.testsets.models import Question, TestSet
 
 route = Routes(tags=["Variants"])

@@ -18,9 +18,9 @@ from apps.core.text import storable
 from apps.judging.judges.values import JudgeSettings
 from apps.judging.models import Rubric
 from apps.judging.rubrics import default_rubric, version_to_run
-from apps.reports import labels
-from apps.reports.calibration import start_calibration
 from apps.reports.models import Calibration
+from apps.reports.review import labels
+from apps.reports.review.calibration import start_calibration
 from apps.runs.exam import last_exam
 from apps.runs.examining import start_exam
 from apps.runs.judges import choose_judge

@@ -15,10 +15,11 @@ from apps.backoffice.site import Request
 from apps.core.figures import duration, money
 from apps.core.text import clip
 from apps.judging.verdict import figure
-from apps.reports.comparison import Comparison, Means, compare, previous_run, results_by_change
-from apps.reports.comparison_alike import assess_alike
-from apps.reports.comparison_answers import SideBySide, side_by_side
-from apps.reports.comparison_pairs import Change
+from apps.reports.comparison.alike import assess_alike
+from apps.reports.comparison.answers import SideBySide, side_by_side
+from apps.reports.comparison.compare import Comparison, Means, compare, results_by_change
+from apps.reports.comparison.pairs import Change
+from apps.reports.comparison.previous import previous_run
 from apps.runs.models import Result, Run
 
 OFFERED = 100

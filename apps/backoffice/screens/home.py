@@ -17,10 +17,11 @@ from apps.backoffice.site import Menu, Request
 from apps.connections.models import Agent, LanguageModel
 from apps.demo import tour
 from apps.judging.approval import awaiting
-from apps.reports.comparison import across_versions, compare
-from apps.reports.review_queue import waiting_count
-from apps.reports.trends import Series, all_series, most_failing, pass_rates
-from apps.reports.trends_figures import first_attempts
+from apps.reports.comparison.compare import compare
+from apps.reports.comparison.previous import across_versions
+from apps.reports.review.queue import waiting_count
+from apps.reports.trends.figures import first_attempts
+from apps.reports.trends.series import Series, all_series, most_failing, pass_rates
 from apps.runs.models import Run
 from apps.testsets.models import TestSet
 

@@ -19,9 +19,9 @@ from apps.backoffice.templatetags.reviewing import score_inputs
 from apps.core.errors import InputError
 from apps.core.text import clip
 from apps.judging.scoring import GivenScore
-from apps.reports.result_report import result_report
-from apps.reports.review_queue import Queue, queue
-from apps.reports.review_reasons import Reason, flips_of, sample_of
+from apps.reports.results.report import result_report
+from apps.reports.review.queue import Queue, queue
+from apps.reports.review.reasons import Reason, flips_of, sample_of
 from apps.runs import reviews
 from apps.runs.models import Result, Review, Run
 

@@ -13,7 +13,7 @@ from apps.backoffice.pages import Button, page, render
 from apps.backoffice.paging import page_of
 from apps.backoffice.plots import Plot, over_time, pass_rate_plot
 from apps.backoffice.site import Menu, Request
-from apps.reports.trends import PERIODS, Point, RunFigures, Series, all_series, most_failing, run_figures, trend
+from apps.reports.trends.series import PERIODS, Point, RunFigures, Series, all_series, most_failing, run_figures, trend
 from apps.runs.models import Run
 
 PATIENCE = 1.0  # seconds of adding up before the page shows its progress instead

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from django import template
 
 from apps.judging.briefs import Part
-from apps.reports.journey import PartReport, ScoreReport
-from apps.reports.result_report import ResultReport, ReviewReport
+from apps.reports.results.journey import PartReport, ScoreReport
+from apps.reports.results.report import ResultReport, ReviewReport
 
 register = template.Library()
 

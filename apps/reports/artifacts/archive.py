@@ -21,7 +21,7 @@ from apps.reports.artifacts.lines import Line, Spool, line_of
 from apps.reports.artifacts.markdown import markdown
 from apps.reports.metrics import run_metrics
 from apps.reports.repeats import all_repeats
-from apps.reports.result_report import ResultReport, result_reports
+from apps.reports.results.report import ResultReport, result_reports
 from apps.reports.summary import RunSummary, summarise
 from apps.runs.models import Result, Run
 from apps.transfer.writing import write_csv, write_xlsx

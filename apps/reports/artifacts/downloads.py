@@ -16,7 +16,7 @@ from apps.core.models import Job
 from apps.core.progress import Progress, silent
 from apps.core.values import digest
 from apps.reports.artifacts import write_to
-from apps.reports.comparison import previous_run
+from apps.reports.comparison.previous import previous_run
 from apps.runs.models import Run
 from apps.runs.starting import find
 

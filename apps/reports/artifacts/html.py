@@ -18,7 +18,7 @@ from apps.reports.artifacts.lines import Line, Spool
 from apps.reports.charts import VERDICT_TONES
 from apps.reports.metrics import run_metrics
 from apps.reports.repeats import all_repeats
-from apps.reports.result_report import result_reports
+from apps.reports.results.report import result_reports
 from apps.reports.summary import RunSummary
 from apps.runs.models import Result, Run
 

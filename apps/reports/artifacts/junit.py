@@ -12,7 +12,7 @@ from apps.core.progress import Progress
 from apps.judging.verdict import Verdict
 from apps.reports import wording
 from apps.reports.artifacts.lines import name_of
-from apps.reports.result_lists import title_of
+from apps.reports.results.lists import title_of
 from apps.reports.summary import RunSummary, summarise
 from apps.runs.models import Run
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import IO, NamedTuple
 
 from apps.core.text import clip
-from apps.reports.result_lists import check_counts, title_of
-from apps.reports.result_report import ResultReport
+from apps.reports.results.lists import check_counts, title_of
+from apps.reports.results.report import ResultReport
 from apps.transfer.writing import MAX_CELL
 
 

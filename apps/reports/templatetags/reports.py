@@ -11,7 +11,7 @@ from django.utils.html import format_html
 from apps.core.text import clip
 from apps.reports import charts, wording
 from apps.reports.action_required import NOTHING_TO_DO, Action
-from apps.reports.result_lists import ResultFilter
+from apps.reports.results.lists import ResultFilter
 
 REPEATS_TONES = {"Failed": "red", "Flaky": "orange", "Incomplete": "grey", "Success": "green"}
 TONE_TEXTS = {"red": "Failed", "yellow": "Borderline", "green": "Passed", "grey": "Not assessed"}

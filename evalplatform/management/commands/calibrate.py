@@ -7,9 +7,9 @@ from apps.core import figures
 from apps.core.text import clip
 from apps.judging.models import RubricVersion
 from apps.judging.rubrics import default_rubric, version_to_run
-from apps.reports.calibration import calibrate, summary
-from apps.reports.labels import from_sheet
 from apps.reports.models import Calibration
+from apps.reports.review.calibration import calibrate, summary
+from apps.reports.review.labels import from_sheet
 from apps.runs.counts import percent
 from apps.transfer.reading import read_questions
 from evalplatform import command

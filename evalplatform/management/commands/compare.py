@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from apps.reports.comparison import Comparison, compare
-from apps.reports.comparison_pairs import Change
+from apps.reports.comparison.compare import Comparison, compare
+from apps.reports.comparison.pairs import Change
 from apps.runs.models import Result, Run
 from apps.runs.starting import find
 from evalplatform import command

@@ -8,7 +8,7 @@ from rich.table import Column, Table
 from apps.core.installation import require_same_key
 from apps.demo.server import sample_agent
 from apps.demo.tour import run_tour
-from apps.reports.comparison import compare
+from apps.reports.comparison.compare import compare
 from apps.runs.models import Run
 from evalplatform import command, web
 from evalplatform.command import progress_bar

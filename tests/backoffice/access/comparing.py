@@ -1,6 +1,6 @@
 from apps.connections.models import Agent
 from apps.reports.models.sweeps import Option, Sweep
-from apps.reports.sweeps import start_sweep
+from apps.reports.sweeps.starting import start_sweep
 from apps.runs.models import Run
 from apps.runs.spec import RunSpec
 from tests.support.access import ADMINISTRATOR, EVERY_ROLE, Route

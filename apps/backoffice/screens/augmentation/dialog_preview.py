@@ -9,8 +9,8 @@ from apps.backoffice.screens.augmentation.settings import show_preview
 from apps.backoffice.screens.runs.spec_form import SpecForm
 from apps.backoffice.site import Request
 from apps.core.errors import InputError
-from apps.runs.augmenting import chosen_wordings
 from apps.runs.spec import RunSpec
+from apps.runs.variants.augmenting import chosen_wordings
 
 
 @operation("runs/new/preview/", "run_preview_variants", Ability.RUN)

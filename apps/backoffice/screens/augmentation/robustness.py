@@ -13,12 +13,12 @@ from apps.backoffice.paging import page_of
 from apps.backoffice.screens.results.keeping import result_or_404
 from apps.backoffice.screens.runs.controls import run_crumbs
 from apps.backoffice.site import Request
-from apps.reports.breaking_words import explain
-from apps.reports.robustness import Contrast, robustness, runs_with_other_settings
+from apps.reports.robustness.breaking_words import explain
+from apps.reports.robustness.report import Contrast, robustness, runs_with_other_settings
 from apps.reports.statistics import points
-from apps.runs.augmenting import run_supply
 from apps.runs.models import Run
-from apps.runs.promoting import promote_variant
+from apps.runs.variants.augmenting import run_supply
+from apps.runs.variants.promoting import promote_variant
 
 PAGE_SIZE = 20
 

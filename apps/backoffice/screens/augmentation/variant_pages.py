@@ -18,7 +18,7 @@ from apps.backoffice.pages import Button, go_back, operation, page, refusals_on,
 from apps.backoffice.site import Request
 from apps.backoffice.templatetags.variants import RejectForm
 from apps.core.errors import InputError
-from apps.runs.rejecting import reject_variants, restore_variants
+from apps.runs.variants.rejecting import reject_variants, restore_variants
 from apps.testsets.models import Question
 
 

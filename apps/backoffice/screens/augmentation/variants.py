@@ -25,7 +25,7 @@ from apps.backoffice.site import Menu, Request, site
 from apps.backoffice.templatetags.variants import RejectForm, state_badge
 from apps.core import jobs
 from apps.core.text import clip, counted
-from apps.runs.rejecting import reject_variants, restore_variants
+from apps.runs.variants.rejecting import reject_variants, restore_variants
 from apps.testsets.models import Question
 from apps.testsets.selections import matching
 

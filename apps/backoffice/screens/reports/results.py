@@ -20,8 +20,8 @@ from apps.reports.gate import set_meets_gate
 from apps.reports.metrics import set_metrics
 from apps.reports.notices import notices, qualifiers
 from apps.reports.repeats import described, tally_repeats
-from apps.reports.result_lists import MARKS, ResultFilter, listed, listed_in_full
-from apps.reports.result_report import VerdictKey
+from apps.reports.results.lists import MARKS, ResultFilter, listed, listed_in_full
+from apps.reports.results.report import VerdictKey
 from apps.reports.wording import verdict_text
 from apps.runs.models import Run
 

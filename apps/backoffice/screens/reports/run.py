@@ -15,13 +15,13 @@ from apps.core.models import Job
 from apps.judging.verdict import Verdict
 from apps.reports.action_required import action_required
 from apps.reports.artifacts.downloads import request_zip
-from apps.reports.comparison import previous_run
+from apps.reports.comparison.previous import previous_run
 from apps.reports.gate import gate_misses
 from apps.reports.metrics import run_metrics
 from apps.reports.notices import judge_names, notices, qualifiers
 from apps.reports.repeats import all_repeats
-from apps.reports.result_lists import ResultFilter, listed
-from apps.reports.result_report import result_report
+from apps.reports.results.lists import ResultFilter, listed
+from apps.reports.results.report import result_report
 from apps.reports.upkeep import SMALL
 from apps.runs.models import Result, Run
 

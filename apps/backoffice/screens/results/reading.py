@@ -19,7 +19,7 @@ from apps.judging.briefs import Part
 from apps.judging.judges.values import Opinion
 from apps.judging.script import Turn
 from apps.judging.verdict import Verdict
-from apps.reports.result_report import ResultReport, result_report
+from apps.reports.results.report import ResultReport, result_report
 from apps.runs.evidence import cases_of, later_first, with_opinions
 from apps.runs.models import Judgement, Result, Run
 from apps.runs.saving import reported_tools

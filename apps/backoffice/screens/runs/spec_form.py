@@ -10,7 +10,7 @@ from django.db import transaction
 
 from apps.accounts.models import User
 from apps.backoffice.screens.runs import sections
-from apps.runs.estimate import Estimate, estimate_run
+from apps.runs.estimates.estimate import Estimate, estimate_run
 from apps.runs.spec import RunSpec
 
 

@@ -7,7 +7,7 @@ from django import forms
 from apps.backoffice.screens.runs.spec_form import SpecForm
 from apps.connections.models import Agent
 from apps.reports.models.sweeps import Option, Sweep
-from apps.reports.sweeps import MAX_RUNS
+from apps.reports.sweeps.starting import MAX_RUNS
 from apps.runs.spec import RunSpec
 
 Kind = Sweep.Kind

@@ -18,8 +18,8 @@ from apps.core.errors import InputError
 from apps.core.text import counted
 from apps.reports.models import Sweep
 from apps.reports.statistics import gap
-from apps.reports.sweeps import cancel_sweep, candidates_of, delete_sweep, start_sweep
-from apps.reports.sweeps_report import sweep_report, validate_plan
+from apps.reports.sweeps.report import sweep_report, validate_plan
+from apps.reports.sweeps.starting import cancel_sweep, candidates_of, delete_sweep, start_sweep
 from apps.runs.models import Run
 from apps.runs.spec import RunSpec
 from apps.testsets.models import TestSet

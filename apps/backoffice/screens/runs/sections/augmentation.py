@@ -9,10 +9,10 @@ from apps.backoffice.screens.augmentation.settings import problems_of
 from apps.backoffice.screens.augmentation.settings_form import WordingForm
 from apps.backoffice.screens.runs.spec_form import Section, optional_id
 from apps.core.text import clip
-from apps.runs.estimate import Estimate
+from apps.runs.estimates.estimate import Estimate
+from apps.runs.estimates.variants import add_variants
 from apps.runs.models import Run
 from apps.runs.spec import RunSpec
-from apps.runs.variant_estimate import add_variants
 
 
 class AugmentationSection(Section):

@@ -5,7 +5,7 @@ from django import forms
 from apps.accounts.models import User
 from apps.backoffice.screens.runs.spec_form import Section, optional_id
 from apps.core.figures import money
-from apps.runs.estimate import Estimate
+from apps.runs.estimates.estimate import Estimate
 from apps.runs.models import OutputFolder
 from apps.runs.spec import RunSpec
 from apps.runs.starting import DEFAULT_FOLDER, folder_named

@@ -6,7 +6,7 @@ from apps.backoffice.screens.runs.spec_form import Section, optional_id
 from apps.connections.choosing import choose_model
 from apps.connections.endpoints import Kind
 from apps.connections.models import LanguageModel
-from apps.runs.estimate import Calls, Estimate
+from apps.runs.estimates.estimate import Calls, Estimate
 from apps.runs.spec import RunSpec, VoiceOptions
 
 

@@ -8,10 +8,10 @@ from apps.augmentation.making import originals_of, unwritten
 from apps.augmentation.models import AugmentationSettings, Rewording, Style
 from apps.augmentation.stock import variants_to_run
 from apps.connections.transcript import Usage
-from apps.runs.augmenting import require_room
-from apps.runs.estimate import SAMPLE, Calls, Estimate, _candidates
+from apps.runs.estimates.estimate import SAMPLE, Calls, Estimate, _candidates
 from apps.runs.selection import chosen_questions
 from apps.runs.spec import RunSpec
+from apps.runs.variants.augmenting import require_room
 
 CALLS = 2  # one writes a script's variants, and one confirms them
 

@@ -11,9 +11,9 @@ from apps.core.values import Value
 from apps.judging.verdict import Verdict
 from apps.reports.cache import by_revision
 from apps.reports.statistics import Difference, paired_difference
-from apps.runs.augmenting import run_supply
 from apps.runs.counts import Counts
 from apps.runs.models import Run
+from apps.runs.variants.augmenting import run_supply
 
 PASSED, FAILED, ERROR = Verdict.PASSED.value, Verdict.FAILED.value, Verdict.ERROR.value
 RECENT_RUNS = 50

@@ -12,7 +12,8 @@ from apps.judging.checks.values import Outcome
 from apps.judging.criteria import Scale
 from apps.judging.scoring import standings
 from apps.judging.verdict import KINDS, Override, Verdict
-from apps.reports.journey import (
+from apps.reports.metrics import Spend
+from apps.reports.results.journey import (
     CriterionReport,
     PartReport,
     TurnReport,
@@ -22,7 +23,6 @@ from apps.reports.journey import (
     part_report,
     verification,
 )
-from apps.reports.metrics import Spend
 from apps.runs.evidence import cases_of, evidence_of
 from apps.runs.models import Result, Review, Run
 from apps.testsets.content import Content

@@ -20,7 +20,7 @@ from apps.judging.case import Case
 from apps.judging.judges.builtin.judge import is_known
 from apps.judging.models import Rubric, RubricVersion
 from apps.judging.rubrics import default_rubric, version_to_run
-from apps.runs import experience
+from apps.runs.estimates import experience
 from apps.runs.models import Result, Run
 from apps.runs.selection import Chosen, chosen_questions, contents_of, enabled_questions
 from apps.runs.spec import MAX_RESULTS, RunSpec

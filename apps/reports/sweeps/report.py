@@ -7,8 +7,8 @@ from django.db import transaction
 from apps.accounts.models import User
 from apps.core.errors import InputError
 from apps.reports.models.sweeps import Candidate, Option, Sweep, SweepEntry
-from apps.reports.sweeps import start_candidate
-from apps.reports.sweeps_leaderboard import Finding, Leaderboard, Place, against, leaderboard, place_of
+from apps.reports.sweeps.leaderboard import Finding, Leaderboard, Place, against, leaderboard, place_of
+from apps.reports.sweeps.starting import start_candidate
 from apps.runs.models import Run
 
 Role = SweepEntry.Role

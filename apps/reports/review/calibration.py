@@ -18,8 +18,8 @@ from apps.judging.briefs import expected_answer
 from apps.judging.judges.values import JudgeSettings
 from apps.judging.scoring import overall_scores
 from apps.judging.verdict import Verdict, decide, figure
-from apps.reports.labels import Label, Labels, from_reviews, is_up_to_the_judge
 from apps.reports.models.calibrations import Agreement, Calibration, Disagreement, Said
+from apps.reports.review.labels import Label, Labels, from_reviews, is_up_to_the_judge
 from apps.runs.judges import assess_with, choose_judge
 
 ENOUGH = 50

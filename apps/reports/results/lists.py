@@ -17,7 +17,7 @@ from apps.core.values import Value
 from apps.judging.checks.values import Outcome
 from apps.judging.verdict import Verdict
 from apps.reports.metrics import OVERRIDDEN
-from apps.reports.result_report import VerdictKey, data_source
+from apps.reports.results.report import VerdictKey, data_source
 from apps.runs.models import Conversation, Result, Run
 from apps.runs.models.results import ResultQuerySet
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from apps.core.values import digest
-from apps.reports.robustness import Brittle
+from apps.reports.robustness.report import Brittle
 from apps.runs.models import Result
 from apps.testsets.models import Question
 

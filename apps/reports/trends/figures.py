@@ -13,7 +13,7 @@ from apps.judging.criteria import Criterion, Scale
 from apps.judging.scoring import Standing
 from apps.judging.verdict import Verdict
 from apps.reports.cache import by_revision
-from apps.reports.comparison_setup import judges_of, rubric_key
+from apps.reports.comparison.setup import judges_of, rubric_key
 from apps.reports.metrics import COUNTED, Interval, interval_of
 from apps.runs.counts import Counts
 from apps.runs.models import JudgeScore, Review, Run

@@ -12,8 +12,9 @@ from apps.core.bulk import batches
 from apps.core.values import Value
 from apps.judging.verdict import Verdict
 from apps.reports.cache import by_revision
-from apps.reports.comparison import previous_run, results_by_change
-from apps.reports.comparison_pairs import Change
+from apps.reports.comparison.compare import results_by_change
+from apps.reports.comparison.pairs import Change
+from apps.reports.comparison.previous import previous_run
 from apps.runs.models import Result, Run, RunSet
 from apps.testsets.models import Question
 

@@ -16,7 +16,7 @@ from apps.core.values import Value
 from apps.reports.cache import by_revision
 from apps.reports.metrics import Interval, Latency, set_metrics
 from apps.reports.statistics import wilson_interval
-from apps.reports.trends_figures import NOT_PASSED, CriterionFigures, FirstAttempts, criterion_figures, first_attempts
+from apps.reports.trends.figures import NOT_PASSED, CriterionFigures, FirstAttempts, criterion_figures, first_attempts
 from apps.runs.counts import Counts
 from apps.runs.models import Result, Run, RunSet
 from apps.runs.models.runs import RunQuerySet

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from apps.core.values import digest
-from apps.reports.review_reasons import Newer, Reason, sensitive_key, to_read
+from apps.reports.review.reasons import Newer, Reason, sensitive_key, to_read
 from apps.runs.models import Run, RunSet
 from apps.runs.spec import RunSpec
 

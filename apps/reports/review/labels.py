@@ -13,7 +13,7 @@ from apps.judging.briefs import briefs_for
 from apps.judging.case import Case
 from apps.judging.models import RubricVersion
 from apps.judging.verdict import Verdict
-from apps.reports.review_reasons import sample_of
+from apps.reports.review.reasons import sample_of
 from apps.runs.evidence import evidence_of
 from apps.runs.models import Result, Review, Run
 from apps.transfer import vocabulary

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from apps.reports.comparison import compare
+from apps.reports.comparison.compare import compare
 from apps.reports.metrics import Interval, run_metrics
 from apps.reports.models.sweeps import SweepEntry
 from apps.reports.statistics import gap
-from apps.reports.trends_figures import first_attempts
+from apps.reports.trends.figures import first_attempts
 from apps.runs.counts import Counts, percent
 from apps.runs.models import Run
 
