@@ -12,10 +12,10 @@ from apps.augmentation.packing import PackedSettings, PackedVariants
 from apps.connections.transcript import Transcript
 from apps.core.errors import InputError
 from apps.core.values import Value
-from apps.judging.checks.run import validate_check
 from apps.judging.criteria import RubricContent
 from apps.testsets.content import Content
-from apps.transfer.drafts import MAX_GROUP_LENGTH, Draft
+from apps.testsets.validation import validate_content
+from apps.transfer.drafts import Draft
 from apps.transfer.findings import Place
 from apps.transfer.readers.formats import ZIP, open_zip
 from apps.transfer.readers.sheets import DAMAGED, MAX_ROWS
@@ -45,13 +45,9 @@ class BundledQuestion(Value):
 
     @model_validator(mode="after")
     def is_what_a_form_would_accept(self) -> Self:
-        script = self.content.script
-        for check in script.scenario.checks if script.scenario else [c for turn in script.turns for c in turn.checks]:
-            validate_check(check)
-        if any(len(group) > MAX_GROUP_LENGTH for group in self.content.groups):
-            raise ValueError(f"a group is over {MAX_GROUP_LENGTH} characters")
+        validate_content(self.content)
         for packed in self.variants:
-            packed.require_fit(script)
+            packed.require_fit(self.content.script)
         return self
 
     def draft(self, place: Place) -> Draft:

@@ -13,13 +13,13 @@ from apps.judging.checks.values import Check
 from apps.judging.criteria import Statement
 from apps.judging.script import MAX_TURNS, Scenario, Script, Turn
 from apps.testsets.content import Content
-from apps.transfer import cells
+from apps.testsets.validation import MAX_GROUP_LENGTH
+from apps.transfer import cells, vocabulary
 from apps.transfer.choices import Meaning
 from apps.transfer.findings import Place
-from apps.transfer.headers import Column, folded
+from apps.transfer.headers import Column, folded, words
 from apps.transfer.layout import Row
 
-MAX_GROUP_LENGTH = 200
 EMPTY_REPLY = Problem(cause="The agent's reply was empty", detail="Its cell in the spreadsheet is blank.")
 _parse_check = lru_cache(1000)(parse_check)
 
@@ -177,7 +177,7 @@ class Drafter:
 @lru_cache(100)
 def _holds_one_group(header: str) -> bool:
     """A category such as “Fees, rates and limits” is one name."""
-    return folded(header) in ("category", "categoria", "categorie", "kategorie", "kategoria", "kategori")
+    return folded(header) in words(vocabulary.ONE_GROUP)
 
 
 def _structure(text: str, kind: type, meaning: Meaning) -> Any:

@@ -15,6 +15,7 @@ HEADER_WITHIN = 50
 PREFIXES = {"var": Meaning.VARIABLE, "variable": Meaning.VARIABLE, "field": Meaning.FIELD, "other": Meaning.OTHER}
 PREFIXED = re.compile(rf"({'|'.join(PREFIXES)})\s*:\s*(\S.*)", re.IGNORECASE | re.DOTALL)
 REPEATABLE = {Meaning.GROUPS, Meaning.CHECKS, Meaning.FIELD, Meaning.VARIABLE, Meaning.OTHER, Meaning.IGNORE}
+ASSESSING = {Meaning.EXPECTED, Meaning.ACTUAL, Meaning.CHECKS, Meaning.EXPECTED_TOOLS}
 ANSWER_RANK = 9
 
 
@@ -51,6 +52,7 @@ KNOWN = {
     for rank, listed in enumerate(ranks)
     for word in words(listed)
 } | dict.fromkeys(words(vocabulary.ANSWER), (Meaning.EXPECTED, ANSWER_RANK))
+INTENTS = words(vocabulary.INTENT)
 FIELDS = {word: name for name, listed in vocabulary.FIELDS.items() for word in words(listed)}
 
 
@@ -62,9 +64,14 @@ def recognise(header: str) -> tuple[Meaning, str, int]:
     if re.fullmatch(r"__expected\d*", header):
         return Meaning.CHECKS, header, 0
     key = folded(re.sub(r"[(（\[].{0,60}[)）\]]\W{0,3}$", "", header) or header)
+    for meaning, pattern in vocabulary.COMPOUNDS.items():
+        if re.fullmatch(pattern, folded(header)) or re.fullmatch(pattern, key):
+            return meaning, header, 0
     if key in FIELDS:
         return Meaning.FIELD, FIELDS[key], 0
-    meaning, rank = KNOWN.get(key, (Meaning.OTHER, 0))
+    meaning, rank = KNOWN.get(key) or KNOWN.get(key.rstrip("0123456789")) or (Meaning.OTHER, 0)
+    if key not in KNOWN and meaning not in REPEATABLE:  # “check 2” is a check, but “answer 2” is unclear
+        return Meaning.OTHER, header, 0
     return meaning, header, rank
 
 
@@ -82,9 +89,12 @@ def find_columns(headers: Sequence[str], chosen: Mapping[str, Meaning]) -> list[
     # The actual answer comes after the expected one, whose losing guesses it takes over.
     for meaning in (meaning for meaning in Meaning if meaning not in REPEATABLE):
         _keep_clearest([column for column in columns if column.meaning is meaning])
-    if all(column.meaning is not Meaning.CONVERSATION for column in columns):
-        for column in columns:
-            column.meaning = Meaning.OTHER if column.meaning is Meaning.TURN else column.meaning
+    present = {column.meaning for column in columns}
+    for column in columns:
+        if column.meaning is Meaning.TURN and Meaning.CONVERSATION not in present:
+            column.meaning = Meaning.OTHER
+        elif column.rank >= 0 and folded(column.header) in INTENTS and present & ASSESSING:
+            column.meaning = Meaning.GROUPS
     _name_apart(columns)
     return columns
 
@@ -126,6 +136,9 @@ def check_columns(columns: Sequence[Column]) -> None:
         if len(rivals) > 1 and meaning not in REPEATABLE:
             listed = " and ".join(f"{column} ({column.letter})" for column in rivals)
             raise InputError(f"{listed} could each be the column for “{meaning.label}”. Choose one.")
-    for column in [] if by_meaning[Meaning.EXPECTED] else by_meaning[Meaning.OTHER]:
+    is_clear = any(column.rank < ANSWER_RANK for column in by_meaning[Meaning.EXPECTED])
+    for column in [] if is_clear else by_meaning[Meaning.OTHER]:
+        if column.rank >= 0 and folded(column.header) == "modelanswer":
+            raise InputError(f"{column} could be the expected or the actual answer. Choose what it means.")
         if column.rank >= 0 and folded(column.header).startswith("expected"):
             raise InputError(f"{column} could be the expected answer or the value of a field. Choose what it means.")

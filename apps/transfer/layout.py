@@ -11,10 +11,12 @@ from apps.transfer import vocabulary
 from apps.transfer.cells import tidy
 from apps.transfer.choices import Meaning, SheetChoices
 from apps.transfer.headers import HEADER_WITHIN, Column, find_columns, folded, header_score, named, recognise, words
-from apps.transfer.readers.sheets import WHOLE_ROW, Sheet, letter
+from apps.transfer.readers.sheets import WHOLE_ROW, Sheet, error_flaw, letter
 from apps.transfer.writing import CUT, unguarded
 
 TOTAL = words(vocabulary.TOTAL)
+ERRORS = frozenset(["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"])
+RULE = re.compile(r"[ :]*-{3}[ :-]*")
 IDENTIFIER = re.compile(r"[a-z_]{1,30}")
 
 
@@ -70,6 +72,8 @@ class Layout:
             return "It is above the header."
         if raw == self.header or (number == self.header_row + 1 and _is_second_header(raw, self.header)):
             return "It repeats the header."
+        if number == self.header_row + 1 and RULE.fullmatch("".join(raw)):
+            return "It is a line under the header."
         if (span := self.sheet.banners.get(number)) and sum(map(bool, self.header[span.start : span.stop])) > 1:
             return "It is a heading across the table."
         if number == self.last_row and _is_total(raw) and not self._expects(raw):
@@ -86,9 +90,16 @@ class Layout:
             if self.columns[index].meaning is not Meaning.IGNORE:
                 return f"Cell {letter(index)}{number} {flaw}"
         if self.sheet.delimited:
-            return self._raggedness(number, raw)
+            return self._raggedness(number, raw) or self._saved_error(number, raw)
         if any(cell.endswith(CUT) for cell in raw):
             return "A cell was too long for XLSX and was cut on export. Export to CSV or JSON instead."
+        return ""
+
+    def _saved_error(self, number: int, raw: list[str]) -> str:
+        """A spreadsheet program saves a failed formula to CSV as its error's text."""
+        for column, cell in zip([] if self.is_guarded or ERRORS.isdisjoint(raw) else self.columns, raw, strict=False):
+            if cell in ERRORS and column.meaning is not Meaning.IGNORE:
+                return f"Cell {column.letter}{number} {error_flaw(cell)}"
         return ""
 
     def _raggedness(self, number: int, raw: list[str]) -> str:

@@ -3,9 +3,18 @@
 from apps.transfer.choices import Meaning
 
 # These are the expected answer only when no clearer column is, and otherwise the actual answer.
-ANSWER = """answer, answers, response, reply, respuesta, resposta, réponse, antwort, risposta, antwoord, odpowiedź,
-    odpověď, ответ, відповідь, cevap, yanıt, svar, vastaus, válasz, răspuns, απάντηση, jawaban, câu trả lời, คำตอบ,
-    उत्तर, जवाब, الجواب, الإجابة, إجابة, جواب, תשובה, 答案, 回答, 答复, 回复, 答え, 답변, 답, 대답"""
+ANSWER = """answer, answers, response, reply, output, completion, respuesta, resposta, réponse, antwort, risposta,
+    antwoord, odpowiedź, odpověď, ответ, відповідь, cevap, yanıt, svar, vastaus, válasz, răspuns, απάντηση, jawaban,
+    câu trả lời, คำตอบ, उत्तर, जवाब, الجواب, الإجابة, إجابة, جواب, תשובה, 答案, 回答, 答复, 回复, 答え, 답변, 답, 대답"""
+
+# English headers are made up freely: “Correct response”, “Expected bot reply”, “Answer (actual)”.
+WANTED = "expected|correct|ideal|desired|reference|golden|gold|target|right|true|approved|groundtruth"
+SPEAKER = "bot|chatbot|agent|assistant|ai|llm|system"
+SAID = "(?:answer|response|reply|output)s?"
+COMPOUNDS = {
+    Meaning.EXPECTED: f"(?:{WANTED})(?:{SPEAKER}|model)?{SAID}|{SAID}(?:{WANTED})",
+    Meaning.ACTUAL: f"(?:(?:actual|generated)(?:{SPEAKER}|model)?|{SPEAKER})s?{SAID}|{SAID}(?:actual|generated)",
+}
 
 HEADERS = {
     Meaning.QUESTION: [
@@ -19,9 +28,8 @@ HEADERS = {
         "text, texto, texte, testo, текст",
     ],
     Meaning.EXPECTED: [
-        """expected, expected answer, expected answers, expected output, expected response, expected reply,
-        expected result, ground truth, ground truths, reference answer, correct answer, ideal answer, golden answer,
-        gold answer, respuesta esperada, respuesta correcta, resultado esperado, resposta esperada, resposta correta,
+        """expected, expected result, ground truth, ground truths,
+        respuesta esperada, respuesta correcta, resultado esperado, resposta esperada, resposta correta,
         réponse attendue, résultat attendu, erwartete antwort, erwartetes ergebnis, musterantwort, sollantwort,
         risposta attesa, risposta prevista, verwacht antwoord, oczekiwana odpowiedź, očekávaná odpověď,
         ожидаемый ответ, правильный ответ, эталонный ответ, очікувана відповідь, beklenen cevap, beklenen yanıt,
@@ -32,8 +40,7 @@ HEADERS = {
         riferimento""",
     ],
     Meaning.ACTUAL: [
-        """actual, actual answer, actual output, actual response, actual reply, actual result, agent answer,
-        agent response, generated answer, respuesta real, respuesta obtenida, resposta real, resposta obtida,
+        """actual, actual result, respuesta real, respuesta obtenida, resposta real, resposta obtida,
         réponse obtenue, réponse réelle, tatsächliche antwort, risposta effettiva, фактический ответ, 实际答案,
         实际回答, 實際答案, 実際の回答, 실제 답변"""
     ],
@@ -63,8 +70,12 @@ HEADERS = {
     Meaning.IGNORE: ["import problem"],
 }
 
+# Beside an expected answer, a bare intent labels the question. Alone, it is what the question tests.
+INTENT = "intent, intención, intenção, absicht, интент, 意图, 意図, 의도"
+ONE_GROUP = f"category, categoría, catégorie, kategorie, kategoria, kategori, {INTENT}"
+
 FIELDS = {
-    "intent": "intent, expected intent, intención, intenção, absicht, интент, 意图, 意図, 의도",
+    "intent": f"expected intent, {INTENT}",
     "topic": "expected topic, expected topic name",
 }
 

@@ -24,6 +24,13 @@ from tests.transfer.files import contents, pairs, problems, reading
         ("id,input,target", "other question expected"),
         ("text,question,__expected1,__description", "other question checks description"),
         ("Frage,Erwartete Antwort,Kategorie", "question expected groups"),
+        ("Question,Expected Bot Response,Answer", "question expected actual"),
+        ("Question,Ideal response,Chatbot's reply", "question expected actual"),
+        ("Question,Answer (actual),Answer (expected)", "question actual expected"),
+        ("prompt,completion", "question expected"),
+        ("question,check,Check 2,tag1,answer 2", "question checks checks groups other"),
+        ("question,answer,intent", "question expected groups"),
+        ("text,intent", "question field"),
         ("Pregunta,Respuesta", "question expected"),
         ("Question,Reponse attendue,turn", "question expected other"),
     ],
@@ -37,12 +44,22 @@ def test_headers_are_recognised(header, meanings):
     [
         ("question,utterance", "“question” (A) and “utterance” (B) could each be", {"question": "question"}),
         ("Anliegen,Lösung", "No column is headed", {"anliegen": "question"}),
+        ("question,Model answer", "the expected or the actual answer", {"B": "other"}),
         ("question,expected wording", "could be the expected answer", {"B": "other"}),
     ],
 )
 def test_an_ambiguous_header_stops_until_the_user_chooses(header, cause, choice):
     assert cause in str(reading(f"{header}\na,b", skip_bad_rows=True).obstacles[0])
     assert pairs(f"{header}\na,b", columns=choice) == [("a", "")]
+
+
+def test_a_bare_answer_is_not_taken_as_expected_beside_a_column_that_may_be():
+    assert "could be the expected answer" in problems("question,expected wording,answer\na,b,c")[0]
+
+
+def test_an_error_saved_to_csv_is_a_problem_and_a_line_under_the_header_is_no_question():
+    assert "Cell B3 shows the error #N/A" in problems("question,answer\na,N/A\nb,#N/A")[0]
+    assert pairs("| question | answer |\n|---|:---|\n| a | b |") == [("a", "b")]
 
 
 def test_a_sheet_without_a_header_is_read_by_letter():
@@ -55,7 +72,7 @@ def test_a_chosen_column_must_exist():
 
 def test_columns_carry_every_part_of_a_question():
     [content] = contents(
-        "question,tags,category,description,var: plan,variables,intent,field: amount,checks,context,"
+        "question,tags,category,description,var: plan,variables,expected intent,field: amount,checks,context,"
         "expected tools,note,note\n"
         'Hi,"a, b","Fees, rates",Greets,gold,city=Oslo; age=30,greet,5,"contains:Hi\nstatement:Is kind",x|y,look,1,2'
     )

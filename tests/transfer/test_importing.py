@@ -115,7 +115,7 @@ def test_a_sheet_can_disable_a_question_on_the_record(db):
 
 
 def test_what_the_sheet_has_no_column_for_is_kept(db):
-    [question] = questions_of(upload("question,expected,intent,note,owner\nA,1,greet,old,me").test_sets[0])
+    [question] = questions_of(upload("question,expected,expected intent,note,owner\nA,1,greet,old,me").test_sets[0])
     content, added = question.version.content, Check(operator="contains", value="1")
     turn = content.script.turns[0]
     script = content.script.but(turns=[turn.but(checks=[*turn.checks, added])], variables={"plan": "gold"})

@@ -13,6 +13,10 @@ from apps.transfer.choices import DELIMITERS
 from apps.transfer.headers import HEADER_WITHIN, header_score
 from apps.transfer.readers.sheets import MAX_CELL_LENGTH, TOO_LONG, WHOLE_ROW, Book, Sheet
 
+# In a file with few accents, these would win over Windows-1252 by chance. They can still be chosen.
+RARE = ["cp437", "cp720", "cp737", "cp775", "cp855", "cp856", "cp857", "cp860", "cp861", "cp862", "cp863", "cp864",
+        "cp865", "cp869", "cp1006", "cp1125", "koi8-t", "koi8-u", "kz1048", "ptcp154", "hp-roman8", "mac-cyrillic",
+        "mac-greek", "mac-iceland", "mac-latin2", "mac-turkish"]  # fmt: skip
 MAX_BROKEN_QUOTES = 1000
 NOT_A_SPREADSHEET = "This is not a spreadsheet. Save it as XLSX or CSV and use that."
 
@@ -21,7 +25,8 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
 
 def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
     """The text, and the encoding that it was read in."""
-    encoding = encoding or chardet.detect(data, max_bytes=len(data), prefer_superset=True)["encoding"]
+    if not encoding:
+        encoding = chardet.detect(data, max_bytes=len(data), prefer_superset=True, exclude_encodings=RARE)["encoding"]
     if not encoding:
         raise InputError(NOT_A_SPREADSHEET)
     try:
