@@ -179,10 +179,8 @@ def _verdicts(results: ResultQuerySet) -> tuple[dict[int, Counter], dict[str, Co
 
 def _question_sizes(results: ResultQuerySet) -> dict[int, Counter]:
     sizes: dict[int, Counter] = defaultdict(Counter)
-    for run_set, question, n in (
-        results.filter(verdict__in=COUNTED).values_list("run_set", "question_id").annotate(Count("pk"))
-    ):
-        sizes[run_set][question] = n
+    for run_set, question in results.filter(verdict__in=COUNTED).values_list("run_set", "question_id").iterator():
+        sizes[run_set][question] += 1
     return sizes
 
 
@@ -215,7 +213,7 @@ def _causes(results: ResultQuerySet) -> list[Cause]:
 
 
 def _latency(results: ResultQuerySet) -> Latency | None:
-    seconds = [each for each in results.filter(broke_off=False).values_list("seconds", flat=True) if each is not None]
+    seconds = list(results.filter(broke_off=False, seconds__isnull=False).values_list("seconds", flat=True).iterator())
     if not seconds:
         return None
     twentieths = quantiles(seconds if len(seconds) > 1 else seconds * 2, n=20, method="inclusive")

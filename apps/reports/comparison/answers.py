@@ -11,7 +11,7 @@ from rapidfuzz.distance import Indel
 from apps.connections.calls import as_text
 from apps.connections.transcript import Exchange
 from apps.core.text import clip
-from apps.reports.comparison.compare import ResultIds
+from apps.reports.comparison.tally import ResultIds
 from apps.runs.models import Conversation, Result
 
 WORD = re.compile(r"\s*(?:\w+|\S)")

@@ -1,14 +1,15 @@
 """Pairing two runs' tests, and what became of each. This is where a regression is defined."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum, auto
+from itertools import groupby, zip_longest
+from operator import itemgetter
 from typing import NamedTuple
 
 from apps.core.bulk import batches
 from apps.judging.verdict import Verdict
-from apps.runs.counts import Counts
 from apps.runs.models import Run
 from apps.testsets.models import QuestionVersion
 
@@ -34,7 +35,10 @@ class Change(StrEnum):
 
     @property
     def is_compared(self) -> bool:
-        return self in list(Change)[:4]
+        return self in COMPARED
+
+
+COMPARED = frozenset(list(Change)[:4])
 
 
 class Row(NamedTuple):
@@ -63,7 +67,6 @@ class Test:
 
     __test__ = False
 
-    set_name: str
     first: Row
     rows: list[Row]
     passed: int = 0
@@ -87,11 +90,7 @@ class Test:
 Pair = tuple[Test, Test]
 
 
-@dataclass
-class Pairing:
-    counts: list[Counts]
-    pairs: dict[Change, list[Pair]]
-    singles: dict[Change, list[tuple[Test | None, Test | None]]]
+Changed = tuple[Change, Test | None, Test | None]
 
 
 def change_of(before: Test, after: Test) -> Change:
@@ -106,25 +105,23 @@ def change_of(before: Test, after: Test) -> Change:
     return Change.UNCHANGED if before.answers == after.answers else Change.CHANGED
 
 
-def pair_tests(before: Run, after: Run) -> Pairing:
+def pair_tests(before: Run, after: Run) -> Iterator[Changed]:
+    """Every test of either run, once. Both are read in step, so only tests that await their twin are in memory."""
     rejected = _rejected_variants(before) | _rejected_variants(after)
-    old, new = _tests(before, rejected), _tests(after, rejected)
-    counts = [Counts.of(Counter(row.verdict for test in side.values() for row in test.rows)) for side in (old, new)]
-    same = [(old.pop(key), new.pop(key)) for key in list(new) if key in old]
-    rest = Leftovers(list(old.values()), list(new.values()))
-    same += rest.take_alike()
-    pairs: dict[Change, list[Pair]] = {change: [] for change in Change}
-    pairs[Change.EDITED] = rest.take_edited()
-    # A reworded question has other variants, which have therefore not gone missing.
-    edited = {test.first.question_id for pair in pairs[Change.EDITED] for test in pair}
-    singles: dict[Change, list[tuple[Test | None, Test | None]]] = {change: [] for change in Change}
-    for test in rest.old:
-        was_edited = test.first.variant_id and test.first.question_id in edited
-        singles[Change.EDITED if was_edited else Change.ONLY_BEFORE].append((test, None))
-    singles[Change.ONLY_AFTER] = [(None, test) for test in rest.new]
-    for pair in same:
-        pairs[change_of(*pair)].append(pair)
-    return Pairing(counts, pairs, singles)
+    old: dict[Hashable, Test] = {}
+    new: dict[Hashable, Test] = {}
+    for was, now in zip_longest(_tests(before, rejected), _tests(after, rejected)):
+        if was:
+            if twin := new.pop(was[0], None):
+                yield change_of(was[1], twin), was[1], twin
+            else:
+                old[was[0]] = was[1]
+        if now:
+            if twin := old.pop(now[0], None):
+                yield change_of(twin, now[1]), twin, now[1]
+            else:
+                new[now[0]] = now[1]
+    yield from Leftovers(list(old.values()), list(new.values())).changes()
 
 
 def _rejected_variants(run: Run) -> set[int | None]:
@@ -132,19 +129,20 @@ def _rejected_variants(run: Run) -> set[int | None]:
     return set(rejected if run.rejected else ())
 
 
-def _tests(run: Run, rejected: set[int | None]) -> dict[Hashable, Test]:
-    names, tests = dict(run.sets.values_list("pk", "name")), dict[Hashable, Test]()
-    for row in map(Row._make, run.results.in_gate().order_by("position").values_list(*Row._fields)):
-        if row.variant_id in rejected:
-            continue
-        key = names[row.run_set_id], row.question_id, row.version_id, row.variant_id
-        if test := tests.get(key):
-            test.rows.append(row)
-        else:
-            test = tests[key] = Test(key[0], row, [row])
-        test.passed += row.verdict == PASSED
-        test.decided += row.verdict in DECIDED
-    return tests
+def _tests(run: Run, rejected: set[int | None]) -> Iterator[tuple[Hashable, Test]]:
+    """Each with what its twin shares."""
+    names = dict(run.sets.values_list("pk", "name"))
+    # A test's repeats are planned next to each other, but submitted conversations come in any order.
+    together = Row._fields[:4] if run.spec.repeats > 1 and run.source != Run.Source.AGENT else ()
+    rows = run.results.in_gate().order_by(*together, "position").values_list(*Row._fields).iterator()
+    for (run_set, question, version, variant), group in groupby(rows, itemgetter(0, 1, 2, 3)):
+        if variant not in rejected:
+            repeats = list(map(Row._make, group))
+            test = Test(repeats[0], repeats)
+            for row in repeats:
+                test.passed += row.verdict == PASSED
+                test.decided += row.verdict in DECIDED
+            yield (names[run_set], question, version, variant), test
 
 
 class Leftovers:
@@ -155,7 +153,18 @@ class Leftovers:
         self.script: dict[int, str] = {}
         self.wording: dict[int, str] = {}
 
-    def take_alike(self) -> list[Pair]:
+    def changes(self) -> Iterator[Changed]:
+        yield from ((change_of(*pair), *pair) for pair in self._take_alike())
+        pairs = self._take_edited()
+        yield from ((Change.EDITED, *pair) for pair in pairs)
+        # A reworded question has other variants, which have therefore not gone missing.
+        edited = {test.first.question_id for pair in pairs for test in pair}
+        for test in self.old:
+            was_edited = test.first.variant_id and test.first.question_id in edited
+            yield Change.EDITED if was_edited else Change.ONLY_BEFORE, test, None
+        yield from ((Change.ONLY_AFTER, None, test) for test in self.new)
+
+    def _take_alike(self) -> list[Pair]:
         pairs = self._take(lambda row: (row.question_id, row.version_id, row.variant_id))
         pairs += self._take(lambda row: (row.version_id, row.variant_id))
         for version, script, wording in self._digests():
@@ -163,7 +172,7 @@ class Leftovers:
         pairs += self._take(lambda row: (row.question_id, self.script[row.version_id], row.variant_id))
         return pairs + self._take(lambda row: (self.script[row.version_id], row.variant_id))
 
-    def take_edited(self) -> list[Pair]:
+    def _take_edited(self) -> list[Pair]:
         pairs = self._take(lambda row: (row.question_id, row.variant_id))
         return pairs + self._take(lambda row: (self.wording[row.version_id], row.variant_id))
 
