@@ -2,8 +2,11 @@
 
 from django.db.models import F
 
+from apps.core import broker
 from apps.reports.action_required import action_required
 from apps.reports.artifacts.downloads import forget_stale_zips
+from apps.reports.review.queue import waiting_count
+from apps.reports.trends.series import measurements, run_figures
 from apps.runs.counts import Counts
 from apps.runs.models import Run
 
@@ -13,11 +16,21 @@ _warm: dict[int, int] = {}
 
 
 def warm_reports() -> None:
-    """One run at a time, so that the supervisor's other chores are not held up."""
+    """The work itself goes to the workers, so that the supervisor's other chores are not held up."""
     forget_stale_zips()
     large = Run.objects.alias(size=sum(map(F, Counts.model_fields))).filter(size__gt=SMALL, finished__isnull=False)
-    for run in large.order_by("-finished")[:RECENT]:
-        if _warm.get(run.pk) != run.revision:
-            _warm[run.pk] = run.revision
-            action_required(run)
-            return
+    for pk, revision in large.order_by("-finished").values_list("pk", "revision")[:RECENT]:
+        if _warm.get(pk) != revision:
+            _warm[pk] = revision
+            if not broker.waiting_for(work_out_figures, pk):
+                broker.enqueue(work_out_figures, pk, long=True)
+
+
+def work_out_figures(run_id: int) -> None:
+    """Those of the run's page, of trends and of the review queue."""
+    if run := Run.objects.filter(pk=run_id).first():
+        action_required(run)
+        for test_set in run.sets.filter(run__in=measurements()).values_list("test_set_id", flat=True):
+            if test_set:
+                run_figures(run, test_set)
+        waiting_count()

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from apps.connections.secrets import Secrets, set_secrets
 from apps.connections.transcript import Transcript
+from apps.core import broker
 from apps.core.errors import InputError
 from apps.core.models import Job
 from apps.judging.script import Script, Turn
@@ -21,13 +22,14 @@ from apps.reports import upkeep
 from apps.reports.artifacts import downloads, html, write_artifact, write_to
 from apps.reports.artifacts.candidates import Names
 from apps.reports.metrics import run_metrics
+from apps.reports.trends.series import run_figures
 from apps.runs import control, reviews
 from apps.runs.deleting import delete_runs
 from apps.runs.spec import Gate, RunSpec
 from apps.runs.starting import start_run
 from tests.reports.mixed import in_turn, mixed_run, run_sets
 from tests.support.jobs import work_off_queue
-from tests.support.runs import make_agent, make_set, orders, run_now
+from tests.support.runs import make_agent, make_set, order_reply, orders, run_now
 from tests.support.servers import Response
 
 HOSTILE = '=1+1 <script>alert("x")</script> | @all [a](b) \x01 ../..'
@@ -217,10 +219,14 @@ def test_a_run_that_is_going_has_no_zip_yet(db):
         downloads.request_zip(run, None)
 
 
-def test_the_supervisor_works_out_a_large_runs_figures(transactional_db, monkeypatch, django_assert_num_queries):
+def test_workers_work_out_a_large_runs_figures_once(transactional_db, serve, monkeypatch, django_assert_num_queries):
     monkeypatch.setattr(upkeep, "SMALL", 1)
     monkeypatch.setattr(upkeep, "_warm", {})
-    run = stored_run(2)
+    test_set = make_set(*orders(2))
+    run = run_now(test_set, make_agent(serve(order_reply)))
     upkeep.warm_reports()
+    work_off_queue()
+    upkeep.warm_reports()
+    assert not broker.waiting_for(upkeep.work_out_figures, run.pk)
     with django_assert_num_queries(0):
-        assert run_metrics(run).counts.passed == 2
+        assert run_metrics(run).counts.passed == run_figures(run, test_set.pk).first.counts.passed == 2
