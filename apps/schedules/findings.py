@@ -1,18 +1,22 @@
 """How a firing went: its outcome, the reasons, and the tests that regressed."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from apps.core.bulk import batches
 from apps.judging.verdict import Verdict
-from apps.reports.comparison.compare import compare
+from apps.reports.comparison.compare import compare, results_by_change
+from apps.reports.comparison.pairs import Change
 from apps.reports.comparison.previous import previous_run
 from apps.reports.gate import gate_misses
+from apps.reports.trends.figures import NOT_PASSED
 from apps.runs.models import Result, Run
 from apps.schedules.models import Firing, TestKey
 
 Outcome = Firing.Outcome
 KEY = ("run_set__test_set_id", "question_id", "variant_id")
+LOOK_BACK = 30  # runs
 # A Failure's message opens with its cause. The rest may quote a server, which may have echoed the conversation.
 FIRST_SENTENCE = re.compile(r"(?:“[^”]*”?|[^“.\n]|\.(?!\s))*\.?")
 
@@ -53,16 +57,28 @@ def findings_of(firing: Firing, run: Run | None) -> Findings:
 def _regressed(firing: Firing, run: Run) -> dict[TestKey, int]:
     """Since the baseline, and since the schedule's own last run, as other runs may cover fewer tests.
 
-    Its last run that was judged in full counts too, or a night without a judge would hide a regression.
+    A test that had no verdict then is followed further back, or a night without a judge would hide a regression.
     """
-    own = Run.objects.conclusive().filter(firing__schedule=firing.schedule_id, pk__lt=run.pk).order_by("pk")
-    earlier = {own.last(), own.filter(needs_judge=0, unavailable=0).last()}
-    if run.spec.gate.baseline or not any(earlier):
-        earlier.add(previous_run(run))
-    comparisons = [compare(before, run) for before in earlier if before]
-    ids = {pk for comparison in comparisons if not comparison.unlike for pk in comparison.regressed_results}
+    own = Run.objects.conclusive().filter(firing__schedule=firing.schedule_id, pk__lt=run.pk).order_by("-pk")
+    baseline = previous_run(run) if run.spec.gate.baseline or not own.exists() else None
+    found = _regressed_since(baseline, run) if baseline else {}
+    unexplained = set(run.results.in_gate().filter(verdict__in=NOT_PASSED).values_list(*KEY))
+    for before in own[:LOOK_BACK]:
+        if not unexplained:
+            break
+        found |= {test: pk for test, pk in _regressed_since(before, run).items() if test in unexplained}
+        unexplained &= set(_tests_of(pk for _, pk in results_by_change(before, run)[Change.UNJUDGED] if pk))
+    return found
+
+
+def _regressed_since(before: Run, run: Run) -> dict[TestKey, int]:
+    comparison = compare(before, run)
+    return {} if comparison.unlike else _tests_of(comparison.regressed_results)
+
+
+def _tests_of(result_ids: Iterable[int]) -> dict[TestKey, int]:
     return {
         (test_set, question, variant): pk
-        for batch in batches(sorted(ids))
+        for batch in batches(result_ids)
         for pk, test_set, question, variant in Result.objects.filter(pk__in=batch).values_list("pk", *KEY)
     }

@@ -96,6 +96,15 @@ def test_a_night_without_verdicts_hides_no_regression(nights):
     assert night(1) == ["regression"]
 
 
+def test_a_regression_is_found_though_no_night_was_judged_in_full(nights):
+    def unsure_of(number):
+        return lambda request: completion("Fairly soon.") if str(number) in request.said else bot()(request)
+
+    night = nights.start(min_pass_rate=0.5)
+    assert [night(reply=unsure_of(4)), night(reply=unsure_of(1)), night(reply=unsure_of(1))] == [[], [], []]
+    assert night(1) == ["regression"]
+
+
 def test_a_failed_run_that_is_resumed_recovers(nights):
     night = nights.start()
     night(reply=refusing)
