@@ -33,6 +33,8 @@ def main() -> None:
         _execute(sys.argv[1:])
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        gc.freeze()  # spares the interpreter a last search through everything that was loaded
 
 
 def _execute(arguments: list[str]) -> None:

@@ -29,12 +29,25 @@ def insert_rows(
     given: list[Any] = [model._meta.get_field(name) for name in names]
     rest = [field for field in model._meta.concrete_fields if field not in given and not field.primary_key]
     constants = _prepared(connection, rest, [same.get(field.name, field.get_default()) for field in rest])
-    columns, marks = ", ".join(_quote(field.column) for field in given + rest), ", ".join(["%s"] * len(given + rest))
-    _execute(
-        connection,
-        f"INSERT INTO {_quote(model._meta.db_table)} ({columns}) VALUES ({marks})",
-        [_prepared(connection, given, row) + constants for row in rows],
-    )
+    table = f"{_quote(model._meta.db_table)} ({', '.join(_quote(field.column) for field in given + rest)})"
+    values = [_prepared(connection, given, row) + constants for row in rows]
+    if connection.vendor != "postgresql":
+        _execute(connection, f"INSERT INTO {table} VALUES ({', '.join(['%s'] * len(given + rest))})", values)
+    elif values:
+        with (
+            connection.wrap_database_errors,
+            connection.cursor() as cursor,
+            cursor.copy(f"COPY {table} FROM STDIN") as copy,
+        ):
+            for row in values:
+                copy.write_row(row)
+
+
+def note_growth(model: type[models.Model]) -> None:
+    """After many rows were added. Until PostgreSQL has counted them, it plans queries as if they were not there."""
+    if (connection := connections["default"]).vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {_quote(model._meta.db_table)}")
 
 
 def update_rows(rows: Sequence[models.Model], names: Sequence[str]) -> None:

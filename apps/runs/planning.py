@@ -10,7 +10,7 @@ from django.db import transaction
 from apps.augmentation.models import AugmentationSettings
 from apps.augmentation.stock import variants_to_run
 from apps.connections.transcript import Transcript
-from apps.core.bulk import batches, insert_rows
+from apps.core.bulk import batches, insert_rows, note_growth
 from apps.core.errors import InputError
 from apps.core.progress import Cancelled, Progress
 from apps.judging.models import Rubric, RubricVersion
@@ -21,6 +21,8 @@ from apps.runs.selection import Chosen, chosen_questions, contents_of
 from apps.runs.variants.augmenting import require_room, supply_variants
 from apps.runs.variants.rejecting import exclude_rejected
 from apps.testsets.models import Membership, Question, TestSet
+
+BATCH = 2000
 
 
 @dataclass
@@ -49,11 +51,13 @@ class Planner:
         delete_results(self.run.pk)
         self.augmentation = supply_variants(self.run, self.progress)
         positions = count()
-        for batch in batches(self._all(), 2000):
+        for batch in batches(self._all(), BATCH):
             self._store({next(positions): planned for planned in batch})
         total = next(positions)
         if not total:
             raise InputError("No enabled question fits this run. Check its test sets and filters.")
+        if total >= BATCH:
+            note_growth(Result)
         with transaction.atomic():
             run = self._locked()
             run.rubrics.set(self.rubric_versions)

@@ -13,6 +13,7 @@ import re
 import socket
 import time
 from collections import defaultdict
+from functools import cache
 
 from aiohttp import web
 
@@ -47,9 +48,12 @@ def fill(schema, good):
 
 
 def events(text):
-    deltas = [{"delta": {"content": word}} for word in re.findall(r"\S+\s*", text)]
-    chunks = [json.dumps({"choices": [choice]}) for choice in [*deltas, {"delta": {}, "finish_reason": "stop"}]]
-    return "".join(f"data: {chunk}\n\n" for chunk in [*chunks, "[DONE]"])
+    return "".join(map(word_event, re.findall(r"\S+\s*", text))) + "data: [DONE]\n\n"
+
+
+@cache
+def word_event(word):
+    return f"data: {json.dumps({'choices': [{'delta': {'content': word}}]})}\n\n"
 
 
 class Endpoint:

@@ -254,7 +254,11 @@ class Migration(migrations.Migration):
                 (
                     "original",
                     models.ForeignKey(
-                        null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="copies", to="runs.review"
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="copies",
+                        to="runs.review",
                     ),
                 ),
                 (
@@ -422,6 +426,12 @@ class Migration(migrations.Migration):
             model_name="judgement",
             index=models.Index(
                 condition=models.Q(("request__isnull", False)), fields=["request"], name="reusable_judgements"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="review",
+            index=models.Index(
+                condition=models.Q(("original__isnull", False)), fields=["original"], name="carried_reviews"
             ),
         ),
         migrations.AddIndex(

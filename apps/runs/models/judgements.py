@@ -79,6 +79,12 @@ class Review(models.Model):
     reviewer = models.TextField()
     evidence_digest = models.CharField(max_length=32, db_index=True)
     carried = models.BooleanField(default=False, help_text="It was given for an identical, earlier result.")
-    original = models.ForeignKey("self", models.SET_NULL, null=True, related_name="copies")
+    original = models.ForeignKey("self", models.SET_NULL, null=True, db_index=False, related_name="copies")
     revoked = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        # With the originals in it, SQLite would prefer this index to the digest's when it looks for one.
+        indexes = [
+            models.Index(fields=["original"], condition=models.Q(original__isnull=False), name="carried_reviews")
+        ]
