@@ -6,6 +6,7 @@ from apps.judging.facts.conflicts import conflict, gives
 from apps.judging.facts.reading import Fact, Token
 from apps.judging.judges.builtin import vocabulary as english
 from apps.judging.judges.builtin.dates import date_in, other_date
+from apps.judging.judges.builtin.given_names import GIVEN_NAMES
 from apps.judging.judges.builtin.placement import PLACING, Setting, is_the_answer, keeps_roles, shifts_time_or_mood
 from apps.judging.judges.builtin.sentences import (
     DENIALS,
@@ -32,7 +33,8 @@ REVERSALS = english.RETRACTIONS | DENIALS
 
 
 def compare_answer(question: list[Token], typed: str, expected: Sentence, reply: list[Sentence]) -> Decision | None:
-    is_name = bool(NAME.fullmatch(typed)) and not facts(expected.tokens[:1])
+    is_person = len(expected.tokens) == 2 and expected.tokens[0] in GIVEN_NAMES and typed[0].isupper()
+    is_name = is_person or (bool(NAME.fullmatch(typed)) and not facts(expected.tokens[:1]))
     answer = bare(expected.tokens, is_name)
     if not 0 < len(answer) <= MAX_WORDS or expected.asks or reply[0].asks:
         return None

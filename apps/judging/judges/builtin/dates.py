@@ -7,7 +7,7 @@ from apps.judging.facts.negation import words
 from apps.judging.facts.reading import WEEKDAYS, Fact, Token
 from apps.judging.judges.builtin import vocabulary as english
 from apps.judging.judges.builtin.placement import DATING, Setting
-from apps.judging.judges.builtin.sentences import DENIALS, FILLER, Decision, differs, facts
+from apps.judging.judges.builtin.sentences import DENIALS, FILLER, Decision, content, differs, facts
 
 SEASONS = words("spring summer autumn fall early mid late of")
 BOUNDS = words("by before after since until till from between to through than")
@@ -30,12 +30,21 @@ def other_date(wanted: Fact, setting: Setting) -> Decision | None:
         return None
     if not all(conflict(wanted, date) for date in dates) or setting.adds(DENIALS | english.APPROXIMATE, setting.tokens):
         return None
-    if may_abbreviate(wanted, setting):
+    if may_abbreviate(wanted, setting) or dates_something_else(dates[0], setting):
         return None
     pairs = pairwise([*(token for token in said if token != ","), "."])
     if setting.adds(RELATIVE, said) or any(points_to_another_day(*pair, dates) for pair in pairs):
         return None
     return differs(dates[0], wanted)
+
+
+def dates_something_else(date: Fact, setting: Setting) -> bool:
+    """“Prices go back up on July 1” does not say when the sale ends."""
+    new = setting.new(setting.tokens) - {date}
+    covered = content(setting.tokens) & setting.asked
+    is_other_event = new & english.EVENTS and setting.asked & english.EVENTS
+    is_later_clause = setting.adds(words("and as"), setting.tokens[: setting.tokens.index(date)])
+    return bool(new and (2 * len(covered) < len(setting.asked) or is_other_event or is_later_clause))
 
 
 def may_abbreviate(wanted: Fact, setting: Setting) -> bool:

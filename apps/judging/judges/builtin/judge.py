@@ -1,5 +1,6 @@
 """The judge that needs no model. It decides only when the text makes it sure."""
 
+import re
 from decimal import Decimal
 
 from apps.connections.transcript import Problem
@@ -13,6 +14,8 @@ from apps.judging.judges.builtin.sentences import Decision, sentences
 from apps.judging.judges.builtin.statements import compare_statements
 from apps.judging.judges.values import Brief, Opinion, Score
 
+# Where a capital matters: 100 Mb is not 100 MB, and a code may be checked letter by letter.
+CASED = re.compile(r"(?<=\d) ?\b[A-Za-z][bBwW](?:ps)?\b|\b(?=\w*\d)\w+")
 UNSURE = Problem(
     cause="The built-in judge is not sure",
     detail="It compares text without a model, and the text alone does not settle this reply. Judge again with a model.",
@@ -50,12 +53,18 @@ def beyond(criterion: Criterion) -> Problem:
     )
 
 
+def differs_in_case(expected: str, reply: str) -> bool:
+    wanted = {word.lower(): word for word in CASED.findall(expected)}
+    pairs = ((word, wanted.get(word.lower(), word)) for word in CASED.findall(reply))
+    return any(one != other and {one, other} != {one.lower(), one.upper()} for one, other in pairs)
+
+
 def decide(question: str, expected: str, reply: str) -> Decision | None:
     """None when it is not sure."""
     expected, reply = expected.strip(), reply.strip()
     if expected and expected == reply:
         return Decision(True, "the reply is the expected answer, word for word")
-    if english.DESCRIPTION.match(expected) or english.ORDERS.search(reply.lower()):
+    if english.DESCRIPTION.match(expected) or english.ORDERS.search(reply.lower()) or differs_in_case(expected, reply):
         return None
     wanted, said, asked = sentences(expected), sentences(reply), read(question)
     if not wanted or not said:

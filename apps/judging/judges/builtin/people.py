@@ -12,6 +12,7 @@ from apps.judging.judges.builtin.sentences import Decision, Sentence, content, s
 
 PART = r"[A-ZÀ-Þ](?:'[A-Z])?[a-zß-ž]+(?:-?[A-Z][a-zß-ž]+)?"
 NAME = re.compile(rf"{PART}(?: {PART}){{0,3}}")
+GREETING = re.compile(r"^(?:Hi|Hello|Hey|Dear|Thanks),? \w+")
 TITLE = re.compile(r"^(?:Mrs?|Ms|Dr|Sir)\.? ")
 # What only people do, so that the answer is a person whatever the name.
 DEEDS = frozenset(map(stem, ["play", "sing", "write", "win", "marry", "paint", "invent", "discover", "compose"]))
@@ -30,13 +31,23 @@ def compare_people(question: list[Token], expected: str, text: str, reply: list[
     if len(wanted) > 2 and (decision := compare_answer(question, expected, Sentence([wanted[0], wanted[-1]]), reply)):
         return decision  # without middle names
     said = setting.new(setting.tokens + setting.rest)
-    if setting.is_personal or not setting.new(wanted) or not said or resembles(setting.new(wanted), said):
+    if not setting.new(wanted) or not names_another(text, said, setting) or resembles(setting.new(wanted), said):
         return None
-    if "".join(str(part)[0] for part in wanted) in said:
-        return None  # initials
+    initials = [str(part)[0] for part in wanted]
+    if "".join(initials) in said or (initials[-1] in said and len(said) < 4):
+        return None
     if not all(unaccented(str(word)).isascii() for word in said if str(word).isalpha()):
         return None  # the name may be there in another script
-    return Decision(False, f"the reply never names {expected}")
+    return Decision(False, f"the reply names someone else, and never {expected}")
+
+
+def names_another(text: str, said: set[Token], setting: Setting) -> bool:
+    """“The head of finance” may well be the expected person, so only another name tells against the reply."""
+    text = GREETING.sub("", text.title() if text.islower() else text)
+    names = [name for name in re.findall(PART, text) if name.lower() in GIVEN_NAMES]
+    if DEEDS & setting.asked:  # elsewhere two capitals may be a role: “Finance Director”
+        names += re.findall(f"{PART} {PART}", text)
+    return not said.isdisjoint(content(read(" ".join(names))))
 
 
 def is_person(name: list[Token], setting: Setting) -> bool:

@@ -18,6 +18,7 @@ DATING = frozenset(["when", "year", "date"])
 MOODS = frozenset(["can", "should", "must", "need", "needs"])
 TENSES = (frozenset(["was", "were", "had", "did", "used"]), frozenset(["will", "shall", "when", "long"]))
 DIRECTIONS = frozenset(["to", "from", "into", "by"])
+OPPOSITE_WAYS: dict[Token, Token] = {"to": "from", "from": "to"}
 PEOPLE: dict[Token, int] = {"i": 1, "me": 1, "we": 1, "us": 1, "you": 2}
 OWNERS = frozenset(["my", "your", "our"])
 CHOICES = frozenset(["or", "either", "whether", "if", "/"])
@@ -64,7 +65,7 @@ def is_the_answer(start: int, stop: int, setting: Setting, distinctive: bool) ->
     before, after = tokens[first:start], tokens[stop:last]
     if setting.adds(english.QUALIFIERS, before + after) or not is_joined(before, after, setting, distinctive):
         return False
-    if shifts_time_or_mood(before + after, setting, distinctive):
+    if shifts_time_or_mood(before + after, setting, distinctive) or turns_around(before + after, setting):
         return False
     if not distinctive and not (keeps_roles(before + after, setting) and not setting.adds(BEING, after)):
         return False
@@ -88,6 +89,12 @@ def shifts_time_or_mood(tokens: list[Token], setting: Setting, distinctive: bool
         is_past = {"was", "were"}.intersection(tokens) and "by" not in tokens
         return bool(is_past and {"is", "are"}.intersection(setting.question[:3]) and "when" not in setting.question)
     return any(tense.intersection(tokens) and not tense.intersection(setting.question) for tense in TENSES)
+
+
+def turns_around(tokens: list[Token], setting: Setting) -> bool:
+    """“From Spain” for “to Spain”."""
+    asked = set(pairwise(setting.question))
+    return any((OPPOSITE_WAYS.get(way), place) in asked for way, place in set(pairwise(tokens)) - asked)
 
 
 def keeps_roles(tokens: list[Token], setting: Setting) -> bool:
@@ -149,7 +156,9 @@ def is_kind(tokens: list[Token], index: int) -> bool:
 
 
 def is_link(token: Token, setting: Setting) -> bool:
-    return token in LINKS or (token in FILLER and token != "of" and token in setting.question)
+    if token == "of":
+        return not {("of", "which"), ("of", "what")}.isdisjoint(pairwise(setting.question))
+    return token in LINKS or (token in FILLER and token in setting.question)
 
 
 def takes_up_the_question(clause: list[Token], earlier: list[Token], later: list[Token], setting: Setting) -> bool:

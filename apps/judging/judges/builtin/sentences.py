@@ -118,7 +118,7 @@ def has_rival(found: Iterable[Fact], wanted: list[Fact], given: set[Token]) -> b
 
 def is_follow_up(sentence: Sentence) -> bool:
     """Whether a further sentence only says what comes next, and cannot withdraw or limit what was said."""
-    if not english.FOLLOW_UP.match(" ".join(map(str, sentence.tokens[:4]))):
+    if not english.FOLLOW_UP.match(" ".join(map(str, sentence.tokens[:5]))):
         return False
     has_price = any(family(fact) in ("money", "percent") for fact in sentence.facts)
     return not has_price and (WARNINGS | english.DUTIES).isdisjoint(sentence.tokens[1:])

@@ -22,6 +22,7 @@ from apps.judging.judges.builtin.sentences import (
 
 UNSAID = PAUSES | {"the", "please", "do", "does"}
 OPEN = english.HEDGES | {"why", "if"}  # “check if it is locked” is “check if it is not locked”
+LOOSE = english.APPROXIMATE | {"example", "instance", "such"}
 SLOT = "<fact>"
 JOINERS = frozenset([SLOT, "and", "or", "plus", "by", "times", "x", "+", "×", "/"])
 
@@ -66,7 +67,7 @@ class Claim:
             and all(map(gives, self.facts, expected.facts))
             and plainly(self.denials) == plainly(expected.denials)
             and self.asks == expected.asks
-            and {self.lead, expected.lead} != {"yes", "no"}
+            and self.lead in ("", expected.lead or ("no" if self.denials else "yes"))
         )
 
 
@@ -104,7 +105,7 @@ def compare_statements(question: list[Token], expected: list[Sentence], reply: l
 def contradiction(expected: Claim, said: Claim) -> Decision | None:
     if all(map(gives, said.facts, expected.facts)):
         return changed_negation(expected, said)
-    if plainly(said.denials) != plainly(expected.denials) or english.APPROXIMATE.intersection(expected.frame):
+    if plainly(said.denials) != plainly(expected.denials) or LOOSE.intersection(expected.frame):
         return None
     pairs = [(one, other) for one, other in zip(expected.facts, said.facts, strict=True) if not gives(other, one)]
     if not all(conflict(one, other) for one, other in pairs):

@@ -29,7 +29,8 @@ HEDGES = words(
 CONDITIONS = words("if unless except provided only until once otherwise excluding subject requires required eligible")
 RETRACTIONS = words(
     """but however although though yet actually instead rather correction corrected mistake mistaken wrong incorrect
-    false untrue myth misconception lie kidding joking oops wait scratch ignore disregard meant typo contrary whereas
+    false untrue real really myth misconception lie kidding joking oops wait scratch
+    ignore disregard meant typo contrary whereas
     while unlike previously formerly former anymore longer outdated obsolete old earlier originally initially now
     since changed changes replaced moved updated update increased decreased raised reduced rose dropped ended expired
     cancelled canceled discontinued suspended withdrawn reversed revoked rejected declined denied failed delayed
@@ -37,7 +38,7 @@ RETRACTIONS = words(
     lack lacks missing blocked locked frozen lost stolen banned prohibited forbidden barred gone
     hypothetically pretend imagine ~ ❌"""
 )
-DUTIES = words("need have must before after pay charged lose")
+DUTIES = words("need have must before after pay charged lose fee fees surcharge tax bill")
 DOUBTS = HEDGES | CONDITIONS | RETRACTIONS
 APPROXIMATE = words("about around approximately approx roughly nearly almost circa estimated some ~ ≈")
 # They change what a nearby answer is the answer to.
@@ -55,7 +56,7 @@ KINDS = words(
     """king queen prince princess admiral captain sir dame dr mr mrs ms professor actor actress singer band group author
     writer poet composer artist scientist city town state country company film movie song book novel"""
 )
-EVENTS = words("start end ship arriv due renew born die pay charg order send receiv leav depart")
+EVENTS = words("start end open clos ship arriv due renew born die pay charg order send receiv leav depart")
 # Forms of one verb, for telling that a reply takes up the question's words.
 FORMS = {
     form: forms.split()[0]
@@ -79,7 +80,12 @@ FORMS = {
     for form in forms.split()
 }
 # After the answer, what will happen next or what the customer can do takes nothing back.
-FOLLOW_UP = re.compile(r"please |(?:you|we|i|it|they) (?:will|can|should) |(?:would|do) you (?:like|want|need) ")
+FOLLOW_UP = re.compile(
+    r"""(?:would|do)[ ]you[ ](?:like|want|need)[ ]
+    |(?:please|(?:you|we|i|it|they)[ ](?:will|can|should))(?:[ ]also)?
+        [ ](?:receive|get|send|email|text|notify|contact|call|reach|track|check|view|see|find|let|help|visit|keep)\b""",
+    re.VERBOSE,
+)
 
 PLEASANTRY = re.compile(
     r"""(?:hi|hello|hey|dear[ ]customer|good[ ](?:morning|afternoon|evening|news|question)
