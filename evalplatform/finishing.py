@@ -21,7 +21,12 @@ from evalplatform.terminal import show_run
 if TYPE_CHECKING:
     from evalplatform.remote_runs import RemoteRun
 
-ARTIFACTS = {"zip": "all artifacts", "junit": "a JUnit report", "markdown": "a Markdown summary"}
+ARTIFACTS = {
+    "zip": "all artifacts",
+    "zip-audio": "all artifacts, with a voice run's recordings",
+    "junit": "a JUnit report",
+    "markdown": "a Markdown summary",
+}
 
 
 class RunningCommand(command.Command):
@@ -32,7 +37,7 @@ class RunningCommand(command.Command):
         add = parser.add_argument_group("output").add_argument
         add("--json", action="store_true", help="print one object on standard output")
         for kind, what in ARTIFACTS.items():
-            add(f"--{kind}", type=Path, metavar="PATH", help=f"write {what}")
+            add(f"--{kind}", dest=kind, type=Path, metavar="PATH", help=f"write {what}")
 
     def execute(self, *args: Any, **options: Any) -> Any:
         # An empty --server, as from an unset variable, must be an error rather than a run on this machine.

@@ -1,3 +1,6 @@
+import io
+from zipfile import ZipFile
+
 import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
@@ -45,6 +48,16 @@ def test_audio_is_served_in_ranges_until_its_run_is_deleted(booth, client, stake
     assert client.get(url.replace("1-customer", "3-customer")).status_code == 404
     mark_deleted([run], None)
     assert client.get(url).status_code == 404
+
+
+@pytest.mark.parametrize(("query", "files"), [("", 0), ("?audio", 4)])
+def test_the_zip_has_the_recordings_only_when_asked(booth, as_administrator, query, files):
+    run = run_now(make_set(CALL), booth.save(), voice=VoiceOptions())
+    url = reverse("admin:run_download", args=[run.pk]) + query
+    assert url in as_administrator.get(reverse("admin:run", args=[run.pk])).text
+    archive = ZipFile(io.BytesIO(as_administrator.post(url).getvalue()))
+    heard = [booth.hear(archive.read(name)) for name in archive.namelist() if name.startswith("audio/")]
+    assert heard == ["What is the fee?", "the fee is twenty dollars", "And abroad?", "it is thirteen"][:files]
 
 
 def test_a_transcription_failure_still_lets_the_reply_be_heard(booth, as_administrator):

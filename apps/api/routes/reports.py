@@ -33,7 +33,9 @@ def compare_runs(request: Call, before: int, after: int) -> Comparison:
 
 
 @route("POST /runs/{int:id}/artifacts/{kind}", Ability.SEE_RUNS, 202)
-def get_artifact(request: Call, id: int, kind: Literal["zip", "junit", "markdown"]) -> FileResponse | JobState:
+def get_artifact(
+    request: Call, id: int, kind: Literal["zip", "zip-audio", "junit", "markdown"]
+) -> FileResponse | JobState:
     """A small run's file comes at once. For a large run the status is 202, with the job that makes the file."""
     made = request_artifact(get_object_or_404(Run, pk=id), kind, request.auth)
     return state_of(made) if isinstance(made, Job) else FileResponse(made.file, as_attachment=True, filename=made.name)

@@ -9,7 +9,12 @@ from apps.core.progress import Progress, silent
 from apps.runs.models import Run
 
 # By name, so that a JUnit report does not wait for the ZIP's libraries to load.
-WRITERS = {"zip": "archive.write_zip", "junit": "junit.write_junit", "markdown": "markdown.write_markdown"}
+WRITERS = {
+    "zip": "archive.write_zip",
+    "zip-audio": "archive.write_zip_with_audio",
+    "junit": "junit.write_junit",
+    "markdown": "markdown.write_markdown",
+}
 
 
 def write_artifact(run: Run, kind: str, path: Path, progress: Progress = silent) -> None:

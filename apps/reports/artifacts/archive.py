@@ -5,9 +5,9 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO
-from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from apps.core.bulk import batches
 from apps.core.progress import Progress
@@ -23,13 +23,14 @@ from apps.reports.metrics import run_metrics
 from apps.reports.repeats import all_repeats
 from apps.reports.results.report import ResultReport, result_reports
 from apps.reports.summary import RunSummary, summarise
-from apps.runs.models import Result, Run
+from apps.runs.models import Conversation, Result, Run
+from apps.runs.recordings import clips_of
 from apps.transfer.writing import write_csv, write_xlsx
 
 BATCH = 200
 
 
-def write_zip(file: IO[bytes], run: Run, progress: Progress) -> None:
+def write_zip(file: IO[bytes], run: Run, progress: Progress, with_audio: bool = False) -> None:
     summary = summarise(run)
     with ZipFile(file, "w", ZIP_DEFLATED) as archive, tempfile.TemporaryFile() as scratch:
         lines = Spool(scratch)
@@ -47,6 +48,22 @@ def write_zip(file: IO[bytes], run: Run, progress: Progress) -> None:
         for files in (html_pages(run, summary, lines, progress), golden_candidates(lines, progress)):
             for name, text in files:
                 archive.writestr(_entry(name), text)
+        if with_audio and run.audio_folder:
+            _write_audio(archive, run, progress)
+
+
+def write_zip_with_audio(file: IO[bytes], run: Run, progress: Progress) -> None:
+    write_zip(file, run, progress, with_audio=True)
+
+
+def _write_audio(archive: ZipFile, run: Run, progress: Progress) -> None:
+    for number, ids in enumerate(batches(run.results.in_totals().values_list("pk", flat=True), BATCH)):
+        progress(number * BATCH, run.counts.total, "Adding the recordings")
+        for conversation in Conversation.objects.filter(pk__in=ids):
+            for clip in clips_of(run, conversation.transcript):
+                # Stored as it is, since sound barely compresses.
+                with suppress(FileNotFoundError):
+                    archive.writestr(_entry(f"audio/{conversation.pk}/{clip.name}"), clip.read(), ZIP_STORED)
 
 
 def _entry(name: str) -> ZipInfo:

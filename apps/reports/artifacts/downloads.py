@@ -20,7 +20,8 @@ from apps.reports.comparison.previous import previous_run
 from apps.runs.models import Run
 from apps.runs.starting import find
 
-AT_ONCE = 500
+AT_ONCE, AUDIO_AT_ONCE = 500, 50
+ZIPS = ("zip", "zip-audio")
 TRIES = 3
 
 
@@ -32,17 +33,17 @@ class Download:
     file: IO[bytes]
 
 
-def request_zip(run: Run, user: User | None) -> Download | Job:
+def request_zip(run: Run, user: User | None, kind: str = "zip") -> Download | Job:
     """A job that is done has the file. Everyone who asks for the same state of a run shares one job."""
     _require_ended(run)
-    if run.counts.total <= AT_ONCE:
-        return _built(run.pk, silent)[0]
+    if run.counts.total <= (AT_ONCE if kind == "zip" else AUDIO_AT_ONCE):
+        return _built(run.pk, kind, silent)[0]
     forget_stale_zips()
-    return jobs.start(build_zip, f"Artifacts of {run}", user, key=_key(run), run_id=run.pk)
+    return jobs.start(build_zip, f"Artifacts of {run}", user, key=_key(run, kind), run_id=run.pk, kind=kind)
 
 
-def build_zip(progress: Progress, run_id: int) -> jobs.Finished:
-    download, key = _built(run_id, progress)
+def build_zip(progress: Progress, run_id: int, kind: str = "zip") -> jobs.Finished:
+    download, key = _built(run_id, kind, progress)
     with download.file as file:
         stored = default_storage.save(f"artifacts/{uuid.uuid4().hex}/{download.name}", File(file))
     return jobs.Finished("The artifacts are ready.", file=stored, data={"key": key})
@@ -52,18 +53,18 @@ def forget_stale_zips() -> None:
     """Those of runs that have since changed or been deleted."""
     built = list(Job.objects.filter(task=f"{__name__}.{build_zip.__name__}", status=Job.Status.DONE))
     runs = Run.objects.in_bulk({job.arguments["run_id"] for job in built})
-    current = {_key(run) for run in runs.values()}
+    current = {_key(run, kind) for run in runs.values() for kind in ZIPS}
     jobs.forget(Job.objects.filter(pk__in=[job.pk for job in built if job.data["key"] not in current]))
 
 
-def _built(run_id: int, progress: Progress) -> tuple[Download, str]:
+def _built(run_id: int, kind: str, progress: Progress) -> tuple[Download, str]:
     """A review given meanwhile would set the totals against the rows, so then it starts over."""
     for _ in range(TRIES):
         run = find(Run, run_id)
         _require_ended(run)
-        key, file = _key(run), tempfile.TemporaryFile()  # noqa: SIM115
-        write_to(file, run, "zip", progress)
-        if key == _key(find(Run, run_id)):
+        key, file = _key(run, kind), tempfile.TemporaryFile()  # noqa: SIM115
+        write_to(file, run, kind, progress)
+        if key == _key(find(Run, run_id), kind):
             file.seek(0)
             return Download(f"run-{run.pk}-{slugify(run.label)[:60] or 'artifacts'}.zip", file), key
         file.close()
@@ -75,7 +76,7 @@ def _require_ended(run: Run) -> None:
         raise InputError(f"{run} is still going. Download its artifacts once it has ended.")
 
 
-def _key(run: Run) -> str:
+def _key(run: Run, kind: str) -> str:
     """The reports also say how the run compares with its baseline or the run before."""
     others = [previous_run(run), Run.objects.filter(pk=run.spec.gate.baseline).first()]
-    return digest("zip", [(each.pk, each.revision) for each in (run, *others) if each])
+    return digest(kind, [(each.pk, each.revision) for each in (run, *others) if each])

@@ -11,7 +11,7 @@ from apps.core import jobs
 from apps.core.models import Job
 from apps.core.progress import Progress, silent
 from apps.reports.artifacts import write_to
-from apps.reports.artifacts.downloads import Download, request_zip
+from apps.reports.artifacts.downloads import ZIPS, Download, request_zip
 from apps.runs.models import Run
 from apps.runs.starting import find
 
@@ -20,8 +20,8 @@ JUNIT_AT_ONCE = 5000
 
 
 def request_artifact(run: Run, kind: str, user: User | None) -> Download | Job:
-    if kind == "zip":
-        return request_zip(run, user)
+    if kind in ZIPS:
+        return request_zip(run, user, kind)
     if kind == "junit" and run.counts.total > JUNIT_AT_ONCE:
         return jobs.start(build_junit, f"JUnit report of {run}", user, run_id=run.pk)
     return _written(run, kind, silent)

@@ -69,7 +69,8 @@ def download_button(run: Run) -> list[Button]:
     url = reverse("admin:run_download", args=[run.pk])
     is_over = run.planned and not run.is_active
     button = Button("Download artifacts", url, "download", post=True, primary=run.status == Run.Status.SUCCESS)
-    return [button] if is_over else []
+    with_audio = [Button("Download with audio", f"{url}?audio", "graphic_eq", post=True)] if run.audio_folder else []
+    return [button, *with_audio] if is_over else []
 
 
 def _report(run: Run) -> dict[str, Any]:
@@ -132,7 +133,7 @@ def metrics(request: Request, pk: int) -> HttpResponse:
 
 @operation("runs/<int:pk>/download/", "run_download", Ability.SEE_RUNS)
 def download(request: Request, pk: int) -> HttpResponseBase:
-    found = request_zip(get_object_or_404(Run, pk=pk), request.user)
+    found = request_zip(get_object_or_404(Run, pk=pk), request.user, "zip-audio" if "audio" in request.GET else "zip")
     if not isinstance(found, Job):
         return FileResponse(found.file, as_attachment=True, filename=found.name)
     return redirect("admin:job_file" if found.status == Job.Status.DONE else "admin:job", found.pk)
