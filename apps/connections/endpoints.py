@@ -11,6 +11,8 @@ from apps.connections.errors import EndpointError
 from apps.connections.transcript import Usage
 from apps.core.values import Value
 
+AGENT_TIMEOUT, MODEL_TIMEOUT = 60, 120
+
 
 class Endpoint(Value):
     """A saved one has an `id`. One given as a URL on the command line names the variable that holds its key."""
@@ -22,7 +24,7 @@ class Endpoint(Value):
     key_variable: str = ""
     input_price: float | None = None  # for a million tokens
     output_price: float | None = None
-    timeout: float = 60
+    timeout: float = AGENT_TIMEOUT
     access: Access = Access()
     has_secrets: bool = False
 
@@ -63,6 +65,7 @@ class Kind(TextChoices):
 
 class ModelSettings(Endpoint):
     kind: Kind = Kind.CHAT
+    timeout: float = MODEL_TIMEOUT
     temperature: float | None = 0
     voice: str = ""
     language: str = ""

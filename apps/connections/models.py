@@ -4,10 +4,15 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from apps.connections.access import Access
-from apps.connections.endpoints import AgentSettings, Endpoint, Kind, ModelSettings
+from apps.connections.endpoints import AGENT_TIMEOUT, MODEL_TIMEOUT, AgentSettings, Endpoint, Kind, ModelSettings
 from apps.core.values import ValueField
 
 NOT_NEGATIVE = [MinValueValidator(0)]
+
+
+def timeout_field(default: float) -> models.FloatField:
+    limits = [MinValueValidator(0.1), MaxValueValidator(3600)]
+    return models.FloatField(default=default, validators=limits, help_text="Seconds to wait for one reply.")
 
 
 class Connection(models.Model):
@@ -20,11 +25,7 @@ class Connection(models.Model):
     output_price = models.FloatField(
         null=True, blank=True, validators=NOT_NEGATIVE, help_text="For a million output tokens."
     )
-    timeout = models.FloatField(
-        default=60,
-        validators=[MinValueValidator(0.1), MaxValueValidator(3600)],
-        help_text="Seconds to wait for one reply.",
-    )
+    timeout = timeout_field(AGENT_TIMEOUT)
     access: ValueField[Access] = ValueField(Access, default=Access)
     sealed_secrets = models.TextField(blank=True, editable=False)
 
@@ -65,6 +66,7 @@ class LanguageModelQuerySet(models.QuerySet["LanguageModel"]):
 
 class LanguageModel(Connection):
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.CHAT)
+    timeout = timeout_field(MODEL_TIMEOUT)
     temperature = models.FloatField(
         null=True,
         blank=True,

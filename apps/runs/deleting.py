@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from apps.accounts import audit
 from apps.accounts.models import User
+from apps.augmentation.models import RunSupply
 from apps.core import jobs
 from apps.core.errors import InputError
 from apps.core.progress import Progress, silent
@@ -45,6 +46,7 @@ def purge(progress: Progress = silent) -> jobs.Finished:
         progress(done, len(runs))
         delete_results(pk)
         delete_unused_recordings(audio_folder)
+        RunSupply.objects.filter(run_id=pk).delete()
         Run._base_manager.filter(pk=pk).delete()
     return jobs.Finished(f"Deleted {counted(len(runs), 'run')}.")
 

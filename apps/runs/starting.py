@@ -59,6 +59,7 @@ def draft_run(spec: RunSpec, unsaved: Unsaved | None = None) -> tuple[Run, list[
     """The run and its sets, not yet stored. Raises InputError for a specification that cannot run."""
     unsaved = unsaved or Unsaved()
     judge = unsaved.judge or choose_judge(spec.judge, spec.trust_judge)
+    judge = judge.but(model=judge.model and _timed(judge.model, spec))
     run = Run(spec=spec, judges=[judge], label=spec.label)
     sets = _as_replay(run) if spec.replay else _as_new(run, unsaved.agent)
     run.label = run.label or clip(", ".join(run_set.name for run_set in sets), 200)
@@ -123,7 +124,11 @@ def _snapshot(test_set: TestSet) -> RunSet:
 
 
 def _customer(spec: RunSpec, judge: JudgeSettings) -> ModelSettings | None:
-    return choose_model(Kind.CHAT, spec.customer) if spec.customer else judge.model
+    return _timed(choose_model(Kind.CHAT, spec.customer), spec) if spec.customer else judge.model
+
+
+def _timed(model: ModelSettings, spec: RunSpec) -> ModelSettings:
+    return model.but(timeout=spec.timeout or model.timeout)
 
 
 def _require_stored_answers(spec: RunSpec) -> None:

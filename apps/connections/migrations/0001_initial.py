@@ -95,17 +95,6 @@ class Migration(migrations.Migration):
                         validators=[django.core.validators.MinValueValidator(0)],
                     ),
                 ),
-                (
-                    "timeout",
-                    models.FloatField(
-                        default=60,
-                        help_text="Seconds to wait for one reply.",
-                        validators=[
-                            django.core.validators.MinValueValidator(0.1),
-                            django.core.validators.MaxValueValidator(3600),
-                        ],
-                    ),
-                ),
                 ("access", apps.core.values.ValueField(default=apps.connections.access.Access, editable=False)),
                 ("sealed_secrets", models.TextField(blank=True, editable=False)),
                 (
@@ -114,6 +103,17 @@ class Migration(migrations.Migration):
                         choices=[("chat", "Chat"), ("speaker", "Text-to-speech"), ("listener", "Speech-to-text")],
                         default="chat",
                         max_length=10,
+                    ),
+                ),
+                (
+                    "timeout",
+                    models.FloatField(
+                        default=120,
+                        help_text="Seconds to wait for one reply.",
+                        validators=[
+                            django.core.validators.MinValueValidator(0.1),
+                            django.core.validators.MaxValueValidator(3600),
+                        ],
                     ),
                 ),
                 (

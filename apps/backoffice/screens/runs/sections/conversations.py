@@ -24,7 +24,10 @@ class ConversationsSection(Section):
         help_text="With 1, the tests run in their set's order.",
     )
     timeout = forms.FloatField(
-        min_value=0.1, max_value=3600, required=False, help_text="Seconds to wait for a reply. Empty: the agent's own."
+        min_value=0.1,
+        max_value=3600,
+        required=False,
+        help_text="Seconds to wait for the agent, judge or customer. Empty: their own.",
     )
     customer = optional_id("Model that plays the customer", "In scenarios.")
     variables = forms.CharField(
