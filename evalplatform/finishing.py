@@ -3,18 +3,18 @@
 import sys
 from argparse import ArgumentParser
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from apps.core.errors import InputError
 from apps.core.progress import Progress
-from apps.reports.artifacts import write_artifact
+from apps.reports.artifacts import write_to
 from apps.reports.summary import RunSummary, summarise
 from apps.runs.engine.local import run_here
 from apps.runs.models import Run
 from evalplatform import command
 from evalplatform.command import console, progress_bar
+from evalplatform.file_options import output_file
 from evalplatform.signals import stop_signal
 from evalplatform.terminal import show_run
 
@@ -51,7 +51,11 @@ class RunningCommand(command.Command):
     def artifact_paths(self, options: dict[str, Any]) -> dict[str, Path]:
         """Checked before the run, so that nothing is spent on a report that could not be written."""
         paths = {kind: options[kind] for kind in ARTIFACTS if options[kind]}
+        taken = {path.resolve() for path in options.get("files", [])}
         for kind, path in paths.items():
+            if path.resolve() in taken:
+                raise InputError(f"--{kind} would overwrite {path}, which this command also uses. Choose another path.")
+            taken.add(path.resolve())
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 existed = path.exists()
@@ -65,7 +69,7 @@ class RunningCommand(command.Command):
     def finish(self, run: Run, paths: dict[str, Path], as_json: bool) -> None:
         with stop_signal() as stop, progress_bar("Getting ready") as progress:
             run = run_here(run, progress, stop.is_set)
-        _write_all(paths, partial(write_artifact, run))
+        _write_all(paths, lambda file, kind, progress: write_to(file, run, kind, progress))
         self.conclude(summarise(run), as_json)
 
     def finish_remotely(self, run: "RemoteRun", paths: dict[str, Path], as_json: bool) -> None:
@@ -80,8 +84,8 @@ class RunningCommand(command.Command):
             sys.exit(command.BAD_INPUT if summary.status == Run.Status.FAILURE else command.GATE_MISSED)
 
 
-def _write_all(paths: dict[str, Path], write: Callable[[str, Path, Progress], None]) -> None:
+def _write_all(paths: dict[str, Path], write: Callable[[IO[bytes], str, Progress], None]) -> None:
     for kind, path in paths.items():
-        with progress_bar(f"Writing {path}") as progress:
-            write(kind, path, progress)
+        with progress_bar(f"Writing {path}") as progress, output_file(path) as file:
+            write(file, kind, progress)
         console.print(f"Wrote {path}")

@@ -5,6 +5,7 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import IO
 
 from apps.core.bulk import batches
 from apps.core.errors import InputError
@@ -15,7 +16,6 @@ from apps.transfer.choices import Choices
 from apps.transfer.reading import Source
 from apps.transfer.uploads import MAX_FILES
 from evalplatform.command import console, progress_bar
-from evalplatform.file_options import output_file
 from evalplatform.names import Names, is_url
 from evalplatform.remote import Json, Refused, Server
 from evalplatform.run_options import Options
@@ -93,10 +93,9 @@ class RemoteRun:
                 self._order("resume", {"spending_cap": spending_cap}, lambda status: status in (*ACTIVE, "success"))
             self._watch(progress, stop.is_set)
 
-    def write_artifact(self, kind: str, path: Path, progress: Progress) -> None:
-        with output_file(path) as file:
-            if job := self.server.download("POST", f"runs/{self.pk}/artifacts/{kind}", file):
-                self.server.download("GET", f"jobs/{self.server.wait_for(job, progress)['id']}/file", file)
+    def write_artifact(self, file: IO[bytes], kind: str, progress: Progress) -> None:
+        if job := self.server.download("POST", f"runs/{self.pk}/artifacts/{kind}", file):
+            self.server.download("GET", f"jobs/{self.server.wait_for(job, progress)['id']}/file", file)
 
     def summary(self) -> RunSummary:
         # A newer server may say more.

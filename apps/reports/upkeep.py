@@ -4,7 +4,7 @@ from django.db.models import F
 
 from apps.core import broker
 from apps.reports.action_required import action_required
-from apps.reports.artifacts.downloads import forget_stale_zips
+from apps.reports.artifacts.downloads import forget_stale_artifacts
 from apps.reports.review.queue import waiting_count
 from apps.reports.trends.series import measurements, run_figures
 from apps.runs.counts import Counts
@@ -17,7 +17,7 @@ _warm: dict[int, int] = {}
 
 def warm_reports() -> None:
     """The work itself goes to the workers, so that the supervisor's other chores are not held up."""
-    forget_stale_zips()
+    forget_stale_artifacts()
     large = Run.objects.alias(size=sum(map(F, Counts.model_fields))).filter(size__gt=SMALL, finished__isnull=False)
     for pk, revision in large.order_by("-finished").values_list("pk", "revision")[:RECENT]:
         if _warm.get(pk) != revision:

@@ -90,8 +90,7 @@ def test_variants_are_written_ahead_and_a_rejected_one_leaves_the_totals(api, se
 
 @pytest.mark.parametrize("kind", ["zip", "junit"])
 def test_a_large_runs_artifact_comes_through_a_job(api_as, stakeholder, agent, monkeypatch, kind):
-    monkeypatch.setattr("apps.reports.artifacts.downloads.AT_ONCE", 1)
-    monkeypatch.setattr("apps.reports.artifacts.ordering.JUNIT_AT_ONCE", 1)
+    monkeypatch.setattr("apps.reports.artifacts.downloads.AT_ONCE", 0)
     api, run = api_as(stakeholder), run_now(make_set(*orders(2)), agent)
     asked = api.post(f"/runs/{run.pk}/artifacts/{kind}")
     assert asked.status_code == 202

@@ -19,7 +19,7 @@ from apps.core.errors import InputError
 from apps.core.models import Job
 from apps.judging.script import Script, Turn
 from apps.reports import upkeep
-from apps.reports.artifacts import downloads, html, write_artifact, write_to
+from apps.reports.artifacts import downloads, html, write_to
 from apps.reports.artifacts.candidates import Names
 from apps.reports.metrics import run_metrics
 from apps.reports.trends.series import run_figures
@@ -99,10 +99,10 @@ def test_the_files_say_which_tests_regressed(transactional_db, serve):
     assert archive.read("report.html").count(b">Regressed<") == 1
 
 
-def test_junit_fails_whenever_the_gate_is_missed(transactional_db, tmp_path):
+def test_junit_fails_whenever_the_gate_is_missed(transactional_db):
     def failures(run):
-        write_artifact(run, "junit", tmp_path / "junit.xml")
-        return [each.text for each in ElementTree.parse(tmp_path / "junit.xml").findall(".//failure")]
+        write_to(file := io.BytesIO(), run, "junit")
+        return [each.text for each in ElementTree.fromstring(file.getvalue()).findall(".//failure")]
 
     test_set = make_set(("When?", "Today."), "Why?", answers=["Today.", "Because."])
     assert failures(run_now(test_set)) == ["1 result is unavailable."]
@@ -185,7 +185,7 @@ def test_a_large_zip_is_built_once_and_is_never_stale(transactional_db, monkeypa
 
     def built():
         run.refresh_from_db()
-        job = downloads.request_zip(run, expert)
+        job = downloads.request_artifact(run, expert)
         work_off_queue()
         job.refresh_from_db()
         with job.file.open("rb") as file:
@@ -209,14 +209,14 @@ def test_a_review_given_while_the_zip_is_written_is_in_it(transactional_db, expe
         if not (result := run.results.get(position=1)).reviewed:
             reviews.review(result, expert, passed=True, reason="It is winter.")
 
-    with default_storage.open(downloads.build_zip(review_once, run.pk).file) as file:
+    with default_storage.open(downloads.build_artifact(review_once, run.pk).file) as file:
         assert rows(ZipFile(file), "test_suites")[-1] == ["total", "2", "2", "0", "0", "pass"]
 
 
 def test_a_run_that_is_going_has_no_zip_yet(db):
     run = start_run(RunSpec(test_sets=[make_set("Hi", answers=["Hello"]).pk]), None)
     with pytest.raises(InputError, match="still going"):
-        downloads.request_zip(run, None)
+        downloads.request_artifact(run, None)
 
 
 def test_workers_work_out_a_large_runs_figures_once(transactional_db, serve, monkeypatch, django_assert_num_queries):

@@ -7,7 +7,7 @@ from apps.accounts.roles import Ability
 from apps.api.routes.jobs import JobState, state_of
 from apps.api.routing import Call, Routes
 from apps.core.models import Job
-from apps.reports.artifacts.ordering import request_artifact
+from apps.reports.artifacts.downloads import request_artifact
 from apps.reports.comparison.compare import Comparison, compare
 from apps.reports.metrics import RunMetrics, run_metrics
 from apps.reports.summary import RunSummary, summarise
@@ -37,5 +37,5 @@ def get_artifact(
     request: Call, id: int, kind: Literal["zip", "zip-audio", "junit", "markdown"]
 ) -> FileResponse | JobState:
     """A small run's file comes at once. For a large run the status is 202, with the job that makes the file."""
-    made = request_artifact(get_object_or_404(Run, pk=id), kind, request.auth)
+    made = request_artifact(get_object_or_404(Run, pk=id), request.auth, kind)
     return state_of(made) if isinstance(made, Job) else FileResponse(made.file, as_attachment=True, filename=made.name)

@@ -1,6 +1,5 @@
 """A run's reports as files."""
 
-from pathlib import Path
 from typing import IO
 
 from django.utils.module_loading import import_string
@@ -15,11 +14,6 @@ WRITERS = {
     "junit": "junit.write_junit",
     "markdown": "markdown.write_markdown",
 }
-
-
-def write_artifact(run: Run, kind: str, path: Path, progress: Progress = silent) -> None:
-    with path.open("wb") as file:
-        write_to(file, run, kind, progress)
 
 
 def write_to(file: IO[bytes], run: Run, kind: str, progress: Progress = silent) -> None:

@@ -1,4 +1,4 @@
-"""Handing out a run's ZIP: a small one at once, a large one through a job, and never a stale one."""
+"""Handing out a run's artifacts: a small one at once, a large one through a job, and never a stale one."""
 
 import tempfile
 import uuid
@@ -20,8 +20,9 @@ from apps.reports.comparison.previous import previous_run
 from apps.runs.models import Run
 from apps.runs.starting import find
 
-AT_ONCE, AUDIO_AT_ONCE = 500, 50
-ZIPS = ("zip", "zip-audio")
+AT_ONCE = 500  # results, of which a ZIP is written while the caller waits
+ENDINGS = {"zip": "zip", "zip-audio": "zip", "junit": "xml", "markdown": "md"}
+EFFORT = {"zip": 1, "zip-audio": 10, "junit": 0.1, "markdown": 0}  # for one result, beside a ZIP's
 TRIES = 3
 
 
@@ -33,28 +34,30 @@ class Download:
     file: IO[bytes]
 
 
-def request_zip(run: Run, user: User | None, kind: str = "zip") -> Download | Job:
+def request_artifact(run: Run, user: User | None, kind: str = "zip") -> Download | Job:
     """A job that is done has the file. Everyone who asks for the same state of a run shares one job."""
     _require_ended(run)
-    if run.counts.total <= (AT_ONCE if kind == "zip" else AUDIO_AT_ONCE):
+    if run.counts.total * EFFORT[kind] <= AT_ONCE:
         return _built(run.pk, kind, silent)[0]
-    forget_stale_zips()
-    return jobs.start(build_zip, f"Artifacts of {run}", user, key=_key(run, kind), run_id=run.pk, kind=kind)
+    forget_stale_artifacts()
+    return jobs.start(build_artifact, f"Artifacts of {run}", user, key=_key(run, kind), run_id=run.pk, kind=kind)
 
 
-def build_zip(progress: Progress, run_id: int, kind: str = "zip") -> jobs.Finished:
+def build_artifact(progress: Progress, run_id: int, kind: str = "zip") -> jobs.Finished:
     download, key = _built(run_id, kind, progress)
     with download.file as file:
         stored = default_storage.save(f"artifacts/{uuid.uuid4().hex}/{download.name}", File(file))
     return jobs.Finished("The artifacts are ready.", file=stored, data={"key": key})
 
 
-def forget_stale_zips() -> None:
+def forget_stale_artifacts() -> None:
     """Those of runs that have since changed or been deleted."""
-    built = list(Job.objects.filter(task=f"{__name__}.{build_zip.__name__}", status=Job.Status.DONE))
+    built = list(Job.objects.filter(task=f"{__name__}.{build_artifact.__name__}", status=Job.Status.DONE))
     runs = Run.objects.in_bulk({job.arguments["run_id"] for job in built})
-    current = {_key(run, kind) for run in runs.values() for kind in ZIPS}
-    jobs.forget(Job.objects.filter(pk__in=[job.pk for job in built if job.data["key"] not in current]))
+    for job in built:
+        run = runs.get(job.arguments["run_id"])
+        if not run or job.data["key"] != _key(run, job.arguments["kind"]):
+            jobs.forget(Job.objects.filter(pk=job.pk))
 
 
 def _built(run_id: int, kind: str, progress: Progress) -> tuple[Download, str]:
@@ -66,7 +69,7 @@ def _built(run_id: int, kind: str, progress: Progress) -> tuple[Download, str]:
         write_to(file, run, kind, progress)
         if key == _key(find(Run, run_id), kind):
             file.seek(0)
-            return Download(f"run-{run.pk}-{slugify(run.label)[:60] or 'artifacts'}.zip", file), key
+            return Download(f"run-{run.pk}-{slugify(run.label)[:60] or 'artifacts'}.{ENDINGS[kind]}", file), key
         file.close()
     raise InputError("The run kept changing while its artifacts were written. Ask again once the reviews are in.")
 

@@ -12,6 +12,7 @@ from apps.reports.summary import RunSummary, summarise
 from apps.runs.models import Run
 
 MAX_SETS = 50  # a comment on a merge request has a size limit
+CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 MARKUP = re.compile(r"[\\`*_\[\]<>|~&#$!]")
 
 
@@ -61,4 +62,4 @@ def _table(header: list[str], rows: Iterable[list[str]], align: str = "---") -> 
 
 def plain(text: str) -> str:
     """On one line, with no markup. An invisible joiner keeps an @ from notifying anyone."""
-    return MARKUP.sub(r"\\\g<0>", " ".join(text.split())).replace("@", "@\u2060")
+    return MARKUP.sub(r"\\\g<0>", " ".join(CONTROLS.sub(" ", text).split())).replace("@", "@\u2060")
