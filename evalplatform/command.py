@@ -1,14 +1,19 @@
 """What all of our commands share: a ready database, messages on standard error, and the exit codes."""
 
 import json
+import os
+import re
+import sys
+import traceback
 from argparse import ArgumentTypeError
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import IO, Any
 
 from django.core.management import BaseCommand, CommandError
 from django.db import OperationalError
 from rich.console import Console
+from rich.text import Text
 
 from apps.core.errors import InputError
 from apps.core.progress import Progress, silent
@@ -16,9 +21,25 @@ from evalplatform import database
 
 GATE_MISSED = 1
 BAD_INPUT = 2
+UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
-# Users' and agents' text is printed here, so rich must not read markup or emoji codes in it.
-console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+class Messages(Console):
+    """Users' and agents' text is printed here, so its markup, emoji codes and escape codes must do nothing."""
+
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(UNPRINTABLE.sub(" ", text), **options)
+
+    def on_broken_pipe(self) -> None:
+        _discard(self.file)
+
+
+console = Messages(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def _discard(stream: IO[str]) -> None:
+    """A reader that has seen enough, such as `head`, changes neither the work nor the exit code."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 class Command(BaseCommand):
@@ -26,6 +47,13 @@ class Command(BaseCommand):
     suppressed_base_arguments = {
         "--version", "--verbosity", "--settings", "--pythonpath", "--traceback", "--no-color", "--force-color",
     }  # fmt: skip
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        try:
+            super().run_from_argv(argv)
+        except Exception:  # Python's own exit code, 1, would read as a missed gate
+            traceback.print_exc()
+            sys.exit(BAD_INPUT)
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
@@ -44,7 +72,11 @@ class Command(BaseCommand):
         database.prepare()
 
     def print_json(self, value: Any) -> None:
-        self.stdout.write(json.dumps(value, indent=2))
+        try:
+            self.stdout.write(json.dumps(value, indent=2))
+            self.stdout.flush()
+        except BrokenPipeError:
+            _discard(sys.stdout)
 
 
 class Error(CommandError):
@@ -74,3 +106,16 @@ def whole_number(least: int, most: int = 1024) -> Callable[[str], int]:
         return int(text)
 
     return parse
+
+
+def run_number(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) < 2**63:
+        raise ArgumentTypeError("must be a run's number")
+    return int(text)
+
+
+def name(text: str) -> str:
+    """An empty one comes from an unset variable, and must not mean the same as leaving the flag out."""
+    if not text.strip():
+        raise ArgumentTypeError("is empty")
+    return text

@@ -1,6 +1,6 @@
 """The flags that describe a run, and the run specification that they make."""
 
-import math
+import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from typing import Any
@@ -10,15 +10,19 @@ from pydantic import ValidationError
 from apps.core.errors import InputError
 from apps.judging.case import GoldenOptions
 from apps.runs.spec import BUILTIN, MAX_CONCURRENCY, MAX_REPEATS, Gate, RunSpec, VoiceOptions
-from evalplatform.command import whole_number
+from evalplatform.command import name, run_number, whole_number
 from evalplatform.names import Names, is_url
 
 Options = dict[str, Any]
+NOT_IN_A_REPLAY = {"files": "the files", "sets": "--set", "groups": "--group"} | {
+    flag.replace("-", "_"): f"--{flag}"
+    for flag in "all utterance description agent var augment voice speaker listener voice-name real-time".split()  # noqa: SIM905
+}
 
 
 def add_judge_options(parser: Any) -> None:
     parser.add_argument(
-        "--judge", metavar="NAME|URL|builtin", help="a saved model, an OpenAI-compatible URL, or builtin"
+        "--judge", type=name, metavar="NAME|URL|builtin", help="a saved model, an OpenAI-compatible URL, or builtin"
     )
     parser.add_argument("--judge-model", metavar="M", default="", help="the model to ask for at that URL")
 
@@ -27,27 +31,27 @@ def add_run_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("which questions").add_argument
     add("--set", action="append", default=[], dest="sets", metavar="NAME", help="a stored test set (repeatable)")
     add("--all", action="store_true", help="every stored test set")
-    add("--group", action="append", default=[], dest="groups", metavar="G", help="only this group (repeatable)")
+    add("--group", action="append", type=name, default=[], dest="groups", metavar="G", help="only this (repeatable)")
     add("--utterance", default="", metavar="TEXT", help="only questions that contain this")
     add("--description", default="", metavar="TEXT", help="only questions whose description contains this")
-    add("--replay", type=int, metavar="RUN", help="assess that run's conversations again, with no agent calls")
+    add("--replay", type=run_number, metavar="RUN", help="assess that run's conversations again, with no agent calls")
 
     add = parser.add_argument_group("the agent").add_argument
-    add("--agent", metavar="NAME|URL", help="without one, the files' actual answers are judged")
+    add("--agent", type=name, metavar="NAME|URL", help="without one, the files' actual answers are judged")
     add("--agent-model", default="", metavar="M")
     add("--agent-version", default="", metavar="TEXT", help="recorded with the run, such as a commit")
     add("--var", action="append", default=[], type=_pair, metavar="KEY=VALUE", help="a variable (repeatable)")
-    add("--customer", metavar="NAME", help="the model that plays scenarios' customers (default: the judge)")
-    add("--augment", metavar="NAME", help="also run the variants of these augmentation settings")
+    add("--customer", type=name, metavar="NAME", help="the model that plays scenarios' customers (default: the judge)")
+    add("--augment", type=name, metavar="NAME", help="also run the variants of these augmentation settings")
     add("--repeats", type=whole_number(1, MAX_REPEATS), default=1, metavar="N")
     add("--concurrency", type=whole_number(1, MAX_CONCURRENCY), default=8, metavar="N", help="(default: %(default)s)")
-    add("--timeout", type=number(0.001, 3600), metavar="SECONDS", help="for one reply of the agent")
+    add("--timeout", type=number(0.001, 3600), metavar="SECONDS", help="for one reply of the agent, judge or customer")
     add("--spending-cap", type=number(1e-9), metavar="AMOUNT", help="stop, resumably, once this much is spent")
 
     add = parser.add_argument_group("voice (each of these implies --voice)").add_argument
     add("--voice", action="store_true", help="speak each utterance, and transcribe the agent's spoken reply")
-    add("--speaker", metavar="NAME", help="a saved text-to-speech model (default: the only one)")
-    add("--listener", metavar="NAME", help="a saved speech-to-text model (default: the only one)")
+    add("--speaker", type=name, metavar="NAME", help="a saved text-to-speech model (default: the only one)")
+    add("--listener", type=name, metavar="NAME", help="a saved speech-to-text model (default: the only one)")
     add("--voice-name", default="", metavar="VOICE", help="the customer's voice (default: the speaker's own)")
     add("--real-time", action="store_true", help="take as long as the calls would")
 
@@ -56,7 +60,7 @@ def add_run_options(parser: ArgumentParser) -> None:
     add = judging.add_argument
     add("--trust-judge", action="store_true", help="skip the judge's exam; reports will say so")
     add("--fresh", action="store_true", help="reuse no earlier judgement")
-    add("--rubric", metavar="NAME|FILE", help="in place of the sets' and questions' own")
+    add("--rubric", type=name, metavar="NAME|FILE", help="in place of the sets' and questions' own")
     add("--golden-field", action="append", default=[], metavar="NAME", help="compare it with golden dialogs")
     add("--golden-wording", nargs="?", const=0.8, type=number(0, 1), metavar="0.8", help="compare their wording too")
     add("--golden-ignore", default="", metavar="PATTERN", help="wording to leave out of that comparison")
@@ -64,7 +68,12 @@ def add_run_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the gate").add_argument
     add("--min-pass-rate", type=number(0, 1), default=1, metavar="0.9", help="from 0 to 1 (default: %(default)s)")
     add("--allow-unavailable", action="store_true")
-    add("--baseline", type=int, metavar="RUN", help="miss the gate on a real drop from that run, or a missing test")
+    add(
+        "--baseline",
+        type=run_number,
+        metavar="RUN",
+        help="miss the gate on a real drop from that run, or a missing test",
+    )
     add("--any-regression", action="store_true", help="with --baseline, miss it on any regressed test")
 
     add = parser.add_argument_group("filing").add_argument
@@ -75,15 +84,16 @@ def add_run_options(parser: ArgumentParser) -> None:
 def spec_from(options: Options, names: Names) -> RunSpec:
     """All but the files, so that a mistake in the flags is found before anything is imported."""
 
-    def named(kind: str, name: str | None) -> int | None:
-        return names.id_of(kind, name) if name and not is_url(name) else None
+    def named(kind: str, given: str | None) -> int | None:
+        return names.id_of(kind, given) if given and not is_url(given) else None
 
     same = ["groups", "utterance", "description", "replay", "agent_model", "agent_version", "trust_judge", "fresh"]
     same += ["repeats", "concurrency", "timeout", "spending_cap", "label"]
     wording = options["golden_wording"]
+    _refuse_idle_flags(options)
     try:
         return RunSpec(
-            **{name: options[name] for name in same},
+            **{flag: options[flag] for flag in same},
             test_sets=names.all_sets() if options["all"] else [names.id_of("test set", n) for n in options["sets"]],
             agent=named("agent", options["agent"]),
             variables=dict(options["var"]),
@@ -98,10 +108,21 @@ def spec_from(options: Options, names: Names) -> RunSpec:
                 **{} if wording is None else {"wording": True, "threshold": wording},
             ),
             folder=names.folder(options["folder"]) if options["folder"] else None,
-            gate=Gate(**{name: options[name] for name in Gate.model_fields}),
+            gate=Gate(**{flag: options[flag] for flag in Gate.model_fields}),
         )
     except ValidationError as invalid:
         raise InputError(" ".join(f"--{error['loc'][0]}: {error['msg']}." for error in invalid.errors())) from invalid
+
+
+def _refuse_idle_flags(options: Options) -> None:
+    """A flag that did nothing would let a run pass for something that it is not."""
+    if options["any_regression"] and not options["baseline"]:
+        raise InputError("--any-regression needs --baseline or --baseline-folder.")
+    if options["agent_model"] and not options["agent"]:
+        raise InputError("--agent-model needs --agent.")
+    given = [flag for key, flag in NOT_IN_A_REPLAY.items() if options[key]] + ["--repeats"] * (options["repeats"] > 1)
+    if options["replay"] and given:
+        raise InputError(f"--replay assesses all of a run's conversations as they were. Leave out {', '.join(given)}.")
 
 
 def _voice(options: Options, names: Names) -> VoiceOptions | None:
@@ -110,10 +131,12 @@ def _voice(options: Options, names: Names) -> VoiceOptions | None:
     return voice if options["voice"] or voice != VoiceOptions() else None
 
 
-def number(least: float, most: float = math.inf) -> Callable[[str], float]:
+def number(least: float, most: float = sys.float_info.max) -> Callable[[str], float]:
     def number(text: str) -> float:
         if not least <= float(text) <= most:
-            raise ArgumentTypeError(f"must be from {least:g} to {most:g}" if most < math.inf else "must be above 0")
+            raise ArgumentTypeError(
+                f"must be from {least:g} to {most:g}" if most < sys.float_info.max else "must be above 0"
+            )
         return float(text)
 
     return number

@@ -10,12 +10,10 @@ from apps.core.text import clip
 from apps.reports import wording
 from apps.reports.action_required import NOTHING_TO_DO
 from apps.reports.summary import RunSummary
-from evalplatform.command import console
+from evalplatform.command import UNPRINTABLE, console
 
 SHOWN = 5
 COLOURS = {"red": "red", "blue": "blue", "orange": "dark_orange", "yellow": "yellow", "grey": "dim"}
-# An agent's escape codes must not steer the terminal, nor its line breaks forge a line of ours.
-UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
 
 def show_run(summary: RunSummary) -> None:
@@ -40,9 +38,14 @@ def show_run(summary: RunSummary) -> None:
 
 def _say(*parts: str | tuple[str, str], indent: int = 0) -> None:
     styled = [(part, "") if isinstance(part, str) else part for part in parts]
-    line = Text.assemble(" " * indent, *((UNPRINTABLE.sub(" ", text), style) for text, style in styled))
+    line = Text.assemble(" " * indent, *((_one_line(text), style) for text, style in styled))
     line.rstrip()
     console.print(line)
+
+
+def _one_line(text: str) -> str:
+    """An agent's line breaks must not forge a line of ours."""
+    return re.sub(r"\s+", " ", UNPRINTABLE.sub(" ", text))
 
 
 def _by_set(summary: RunSummary) -> Table:
@@ -53,7 +56,7 @@ def _by_set(summary: RunSummary) -> Table:
         table.add_column(name, justify="right")
     for row in rows:
         is_total = len(rows) > 1 and row is rows[-1]
-        table.add_row(*(Text(UNPRINTABLE.sub(" ", cell)) for cell in row), style="bold" if is_total else "")
+        table.add_row(*(Text(_one_line(cell)) for cell in row), style="bold" if is_total else "")
     return table
 
 

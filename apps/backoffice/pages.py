@@ -85,7 +85,7 @@ def refusals_on(form: forms.BaseForm) -> Iterator[None]:
 
 def ids_in(texts: Iterable[str]) -> list[int]:
     """Those that could be a row's id. A longer number would overflow the database's integers."""
-    return [int(text) for text in texts if text.isdecimal() and len(text) < 19]
+    return [int(text) for text in texts if text.isdecimal() and len(text) < 19 and int(text)]
 
 
 def id_in(text: str | None) -> int | None:

@@ -1,6 +1,6 @@
 """The run specification: the one description of a run that the dialog, command line, API and schedules all fill in."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -11,20 +11,21 @@ BUILTIN: Literal["builtin"] = "builtin"
 MAX_REPEATS = 1000
 MAX_CONCURRENCY = 1024
 MAX_RESULTS = 2_000_000
+Id = Annotated[int, Field(ge=1)]
 
 
 class Gate(Value):
-    """What a run must reach for exit code 0, a green JUnit report and no alert."""
+    """What a run must reach for exit code 0 and no alert. A run that misses it has a failure in its JUnit report."""
 
     min_pass_rate: float = Field(1, ge=0, le=1)
     allow_unavailable: bool = False
-    baseline: int | None = Field(None, description="A run to compare with: a significant drop misses the gate.")
+    baseline: Id | None = Field(None, description="A run to compare with: a significant drop misses the gate.")
     any_regression: bool = Field(False, description="With a baseline, one regressed test misses the gate.")
 
 
 class VoiceOptions(Value):
-    speaker: int | None = Field(None, description="The text-to-speech model. By default, the only one.")
-    listener: int | None = Field(None, description="The speech-to-text model. By default, the only one.")
+    speaker: Id | None = Field(None, description="The text-to-speech model. By default, the only one.")
+    listener: Id | None = Field(None, description="The speech-to-text model. By default, the only one.")
     voice: str = Field("", max_length=200, description="The customer's voice. By default, the speaker's own.")
     real_time: bool = Field(False, description="Take as long as the calls would.")
 
@@ -32,32 +33,34 @@ class VoiceOptions(Value):
 class RunSpec(Value):
     """Saved objects are named by id."""
 
-    test_sets: list[int] = Field([], description="Empty only with `questions` or `replay`.")
-    questions: list[int] = Field([], description="Only these questions. Without test sets, they run on their own.")
+    test_sets: list[Id] = Field([], description="Empty only with `questions` or `replay`.")
+    questions: list[Id] = Field([], description="Only these questions. Without test sets, they run on their own.")
     groups: list[str] = Field([], description="Only questions in any of these groups.")
     utterance: str = Field("", description="Only questions with this text in an utterance.")
     description: str = Field("", description="Only questions with this text in their description.")
-    replay: int | None = Field(None, description="Assess this run's conversations again, with no agent calls.")
+    replay: Id | None = Field(None, description="Assess this run's conversations again, with no agent calls.")
 
-    agent: int | None = Field(None, description="Without one, the answers stored with the test sets are assessed.")
+    agent: Id | None = Field(None, description="Without one, the answers stored with the test sets are assessed.")
     agent_model: str = Field("", description="Replaces the agent's model.")
     agent_version: str = Field("", description="Replaces the agent's version.")
     variables: dict[str, str] = {}
-    customer: int | None = Field(None, description="The language model for scenarios. By default, the judge's.")
-    augmentation: int | None = None
+    customer: Id | None = Field(None, description="The language model for scenarios. By default, the judge's.")
+    augmentation: Id | None = None
     voice: VoiceOptions | None = None
 
-    judge: int | Literal["builtin"] | None = Field(None, description="By default, the default judge.")
+    judge: Id | Literal["builtin"] | None = Field(None, description="By default, the default judge.")
     trust_judge: bool = False
     fresh: bool = Field(False, description="Reuse no earlier judgement.")
-    rubric_version: int | None = Field(None, description="Replaces the rubrics of the sets and questions.")
+    rubric_version: Id | None = Field(None, description="Replaces the rubrics of the sets and questions.")
     golden: GoldenOptions = GoldenOptions()
 
     repeats: int = Field(1, ge=1, le=MAX_REPEATS)
     concurrency: int = Field(8, ge=1, le=MAX_CONCURRENCY)
-    timeout: float | None = Field(None, gt=0, le=3600, description="Seconds for one reply. By default, the agent's.")
-    spending_cap: float | None = Field(None, gt=0)
+    timeout: float | None = Field(
+        None, gt=0, le=3600, description="Seconds for one reply of the agent, judge or customer. By default, their own."
+    )
+    spending_cap: float | None = Field(None, gt=0, allow_inf_nan=False)
 
-    folder: int | None = None
+    folder: Id | None = None
     label: str = Field("", max_length=200)
     gate: Gate = Gate()

@@ -19,7 +19,7 @@ from apps.judging.script import MAX_TURNS, Script, Turn
 from apps.runs.judges import choose_judge
 from apps.runs.models import OutputFolder, Run, RunSet
 from apps.runs.planning import Planned, Planner
-from apps.runs.spec import MAX_REPEATS, Gate, RunSpec
+from apps.runs.spec import MAX_REPEATS, Gate, Id, RunSpec
 from apps.runs.starting import DEFAULT_FOLDER, find, folder_named, queue_preparation
 from apps.testsets.content import Content
 from apps.testsets.models import Question, TestSet
@@ -56,13 +56,13 @@ class Submission(Value):
     """Several conversations for one question are its repeats."""
 
     conversations: list[Recorded] = Field(min_length=1, max_length=MAX_CONVERSATIONS)
-    test_set: int | None = Field(None, description="Lends its name, rubric and variables. It must have the questions.")
+    test_set: Id | None = Field(None, description="Lends its name, rubric and variables. It must have the questions.")
     agent_name: str = Field("", max_length=200)
     agent_version: str = Field("", max_length=200)
-    judge: int | Literal["builtin"] | None = Field(None, description="By default, the default judge.")
-    rubric_version: int | None = Field(None, description="Replaces the rubrics of the set and the questions.")
+    judge: Id | Literal["builtin"] | None = Field(None, description="By default, the default judge.")
+    rubric_version: Id | None = Field(None, description="Replaces the rubrics of the set and the questions.")
     spending_cap: float | None = Field(None, gt=0)
-    folder: int | None = None
+    folder: Id | None = None
     label: str = Field("", max_length=200)
     gate: Gate = Gate()
 

@@ -35,6 +35,26 @@ def test_two_submissions_keep_their_own_answers_and_leave_the_sets_alone(api):
     assert ok(api.get(f"/comparisons/{right}/{wrong}"))["regressed"] == 1
 
 
+def test_repeats_that_are_sent_apart_are_compared_as_one_test(api):
+    def sent(*days):
+        asked = zip(["A?", "B?", "A?"], days, strict=True)
+        return submit(
+            api, *({"content": content(q, expected="In 3 days."), "answers": [f"In {n} days."]} for q, n in asked)
+        )
+
+    before, after = sent(3, 3, 9), sent(9, 3, 3)
+    work_off_queue()
+    compared = ok(api.get(f"/comparisons/{before}/{after}"))
+    assert [compared[name] for name in ("regressed", "improved", "unchanged")] == [0, 0, 2]
+
+
+@pytest.mark.parametrize("spec", [{"folder": 0}, {"rubric_version": 0}, {"gate": {"baseline": 0}}])
+def test_an_id_of_zero_is_not_taken_for_none(api, spec):
+    test_set = make_set(*orders(1), answers=["The stored answer."])
+    refusal(api.post("/runs", json={"test_sets": [test_set.pk], **spec}), 422)
+    refusal(api.post("/submissions", json={"conversations": [{"transcript": said("Hi")}], **spec}), 422)
+
+
 def test_conversations_with_their_own_expectations_are_judged_replayed_and_add_no_questions(api):
     own = content("Fee?", checks=[{"operator": "contains", "value": "5 euros"}])
     run = submit(

@@ -1,11 +1,15 @@
 import stat
 import zipfile
+from contextlib import suppress
 
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError, call_command, execute_from_command_line
 
 from apps.runs.models import Run
-from tests.support.runs import order_reply, orders, scoring
+from apps.runs.spec import RunSpec
+from apps.runs.starting import start_run
+from tests.reports.mixed import in_turn
+from tests.support.runs import make_set, order_reply, orders, scoring
 from tests.support.servers import Response
 
 
@@ -52,6 +56,38 @@ def test_a_failure_exits_2_with_its_json_and_resume_meets_the_gate(cli, sheet, s
     assert (resumed.returncode, resumed.json["passed"]) == (0, 9)
 
 
+def test_readers_that_stop_early_leave_the_exit_code_to_the_gate(cli, sheet, serve):
+    with cli.start("run", sheet, "--agent", serve(order_reply).url, "--min-pass-rate", "0.9", "--json") as process:
+        process.stdout.close()
+        process.stderr.close()
+    assert process.returncode == 0
+
+
+def test_a_crash_does_not_read_as_a_missed_gate(db, monkeypatch, capsys):
+    monkeypatch.setattr("evalplatform.database.prepare", lambda: 1 / 0)
+    monkeypatch.setattr("django.db.connections.close_all", lambda: None)
+    with pytest.raises(SystemExit) as ended:
+        execute_from_command_line(["evalplatform", "compare", "1", "2"])
+    assert (ended.value.code, "ZeroDivisionError" in capsys.readouterr().err) == (2, True)
+
+
+def test_escape_codes_in_a_question_do_not_reach_the_terminal(transactional_db, serve, tmp_path, capsys):
+    test_set, agent = make_set(("When\x1b[2J?", "In 3 days.")), serve(in_turn("In 3 days.", "In 9 days."))
+    for _ in range(2):
+        with suppress(SystemExit):
+            call_command("run", "--set", test_set.name, "--agent", agent.url, "--markdown", tmp_path / "a.md")
+    call_command("compare", *map(str, Run.objects.order_by("pk").values_list("pk", flat=True)))
+    said = capsys.readouterr().err
+    assert "Regressed: When [2J?" in said
+    assert "\x1b" not in said + (tmp_path / "a.md").read_text()
+
+
+def test_resume_leaves_alone_a_run_that_is_with_the_workers(db):
+    start_run(RunSpec(test_sets=[make_set("Hi", answers=["Hello"]).pk]), None)
+    with pytest.raises(CommandError, match="no unfinished run"):
+        call_command("resume")
+
+
 def test_running_a_file_again_reuses_its_questions(transactional_db, sheet, serve):
     for _ in range(2):
         call_command("run", sheet, "--agent", serve(order_reply).url, "--min-pass-rate", "0.9")
@@ -71,9 +107,18 @@ def test_running_a_file_again_reuses_its_questions(transactional_db, sheet, serv
         (["--min-pass-rate", "90"], "must be from 0 to 1"),
         (["--var", "novalue"], "KEY=VALUE"),
         (["--zip", "."], "--zip cannot write"),
+        (["--zip", "out", "--junit", "./out"], "--junit would overwrite out"),
+        (["--markdown", "orders.csv"], "--markdown would overwrite orders.csv"),
+        (["--baseline", "0"], "must be a run's number"),
+        (["--any-regression"], "needs --baseline"),
+        (["--agent-model", "m"], "needs --agent"),
+        (["--replay", "1", "--group", "Cards"], "Leave out the files, --group"),
+        (["--spending-cap", "inf"], "must be above 0"),
+        *(([flag, ""], f"{flag}: is empty") for flag in ("--agent", "--rubric", "--augment", "--group")),
     ],
 )
-def test_bad_flags_are_refused_before_any_run_exists(transactional_db, sheet, flags, message):
+def test_bad_flags_are_refused_before_any_run_exists(transactional_db, sheet, flags, message, monkeypatch):
+    monkeypatch.chdir(sheet.parent)
     with pytest.raises(CommandError, match=message):
         call_command("run", sheet, *flags)
     assert not Run.objects.exists()

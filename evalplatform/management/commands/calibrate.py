@@ -27,7 +27,7 @@ class Command(command.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, help="a sheet: question, expected, actual answer, human verdict")
         add_judge_options(parser)
-        parser.add_argument("--rubric", metavar="NAME|FILE", help="in place of the default rubric")
+        parser.add_argument("--rubric", type=command.name, metavar="NAME|FILE", help="in place of the default rubric")
         parser.add_argument("--json", action="store_true")
         add_file_options(parser)
 

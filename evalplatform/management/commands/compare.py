@@ -6,7 +6,7 @@ from apps.reports.comparison.pairs import Change
 from apps.runs.models import Result, Run
 from apps.runs.starting import find
 from evalplatform import command
-from evalplatform.command import console
+from evalplatform.command import console, run_number
 
 SHOWN = 20
 
@@ -15,9 +15,8 @@ class Command(command.Command):
     help = "Compare two runs test by test, and say whether the difference could be chance."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        run = command.whole_number(1, 2**63 - 1)
-        parser.add_argument("before", type=run, metavar="BEFORE", help="the earlier run's number")
-        parser.add_argument("after", type=run, metavar="AFTER", help="the later run's number")
+        parser.add_argument("before", type=run_number, metavar="BEFORE", help="the earlier run's number")
+        parser.add_argument("after", type=run_number, metavar="AFTER", help="the later run's number")
         parser.add_argument("--json", action="store_true", help="print one object on standard output")
 
     def handle(self, **options: Any) -> None:

@@ -6,6 +6,7 @@ from apps.core.errors import InputError
 from apps.runs.control import resume
 from apps.runs.models import Run
 from apps.runs.starting import find
+from evalplatform.command import run_number
 from evalplatform.finishing import RunningCommand
 from evalplatform.run_options import Options, number
 
@@ -14,7 +15,9 @@ class Command(RunningCommand):
     help = "Go on with a run that was interrupted, revoked or ended in Failure. Stored answers are kept."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("run", nargs="?", type=int, metavar="RUN", help="(default: the latest unfinished run)")
+        parser.add_argument(
+            "run", nargs="?", type=run_number, metavar="RUN", help="(default: the latest unfinished run)"
+        )
         parser.add_argument("--spending-cap", type=number(1e-9), metavar="AMOUNT", help="a higher cap")
         super().add_arguments(parser)
 
@@ -22,7 +25,11 @@ class Command(RunningCommand):
         paths = self.artifact_paths(options)
         if self.is_remote:
             return self.resume_remotely(options, paths)
-        run = find(Run, options["run"]) if options["run"] else Run.objects.exclude(status=Run.Status.SUCCESS).last()
+        # A run that is with the workers needs no help, and may be someone else's.
+        unfinished = Run.objects.exclude(status=Run.Status.SUCCESS).exclude(
+            pk__in=Run.objects.active().filter(local=False)
+        )
+        run = find(Run, options["run"]) if options["run"] else unfinished.last()
         if not run:
             raise InputError("There is no unfinished run to resume.")
         if run.status != Run.Status.SUCCESS:
