@@ -5,6 +5,7 @@ from django.db.models import Q
 
 from apps.accounts import audit
 from apps.accounts.models import User
+from apps.connections.models import LanguageModel
 from apps.core import jobs
 from apps.core.bulk import insert_rows
 from apps.core.errors import InputError
@@ -37,6 +38,8 @@ def resume(run: Run, user: User | None, *, local: bool = False, spending_cap: fl
         run.spec = run.spec.but(spending_cap=spending_cap)
     if run.spec.spending_cap and run.spent >= run.spec.spending_cap:
         raise InputError(f"It has spent {run.spent:.4g}, which reaches its cap. Resume it with a higher spending cap.")
+    if not run.planned:
+        _renew_trust(run)
     if run.status == Run.Status.FAILURE and run.planned:
         if run.source == Run.Source.AGENT:
             _add_attempts(run, run.results.filter(broke_off=True, attempt=1))
@@ -83,12 +86,23 @@ def judge_again(run: Run, judge: JudgeSettings, user: User | None, *, everything
 
 def run_again(run: Run, user: User | None) -> Run:
     """A new run from the same specification, with today's questions, rubrics and settings."""
-    if run.source == Run.Source.AGENT and not run.spec.agent:
-        raise InputError("Its agent was given as a URL on the command line. Start it again from there.")
+    if role := given_as_url(run):
+        raise InputError(f"Its {role} was given as a URL on the command line. Start it again from there.")
     judge = run.judge.model
-    if judge and not judge.id:
-        raise InputError("Its judge was given as a URL on the command line. Start it again from there.")
     return start_run(run.spec.but(judge=judge.id if judge else "builtin", folder=run.folder_id), user)
+
+
+def given_as_url(run: Run) -> str:
+    """Which of its agent and judge is not saved, if either."""
+    if run.source == Run.Source.AGENT and not run.spec.agent:
+        return "agent"
+    return "judge" if run.judge.model and not run.judge.model.id else ""
+
+
+def _renew_trust(run: Run) -> None:
+    """One remedy for a failed exam is to trust the saved model anyway."""
+    if (model := run.judge.model) and LanguageModel.objects.filter(pk=model.id or 0, trusted=True).exists():
+        run.judges = [*run.judges[:-1], run.judge.but(trusted=True)]
 
 
 def _unjudged(run: Run) -> ResultQuerySet:

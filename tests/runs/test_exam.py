@@ -3,6 +3,8 @@ import csv
 import pytest
 from django.conf import settings
 
+from apps.runs.control import resume
+from apps.runs.engine.local import run_here
 from apps.runs.models import Run
 from tests.support.runs import make_agent, make_model, make_set, order_reply, orders, run_now, scoring
 
@@ -20,6 +22,15 @@ def test_a_judge_that_passes_everything_is_turned_away_before_any_agent_call(ser
     run = run_now(make_set(*orders(2)), make_agent(agent), make_model(serve(scoring(10)), trusted=False))
     assert (run.status, agent.requests) == (Run.Status.FAILURE, [])
     assert "A changed number: it gave 10 of 10 to “A replacement card costs $50.”" in run.message
+
+
+def test_a_judge_that_failed_and_is_then_trusted_lets_the_run_resume(serve):
+    judge = make_model(serve(scoring(10)), trusted=False)
+    run = run_now(make_set(("Q", "E"), answers=["A"]), judge=judge)
+    judge.trusted = True
+    judge.save()
+    run = run_here(resume(run, None, local=True))
+    assert (run.passed, run.judge.trusted) == (1, True)
 
 
 def test_the_exam_is_sat_once_and_again_when_the_settings_change(serve):
