@@ -11,17 +11,13 @@ from django.utils.safestring import SafeString
 from unfold import widgets
 
 from apps.core.models import Cluster
+from apps.reports.templatetags import pieces
+from apps.reports.templatetags.pieces import TONE_ICONS
+from apps.reports.templatetags.pieces import badge as badge
 
 register = template.Library()
+register.tags.update(pieces.register.tags)
 
-TONE_ICONS = {
-    "green": "check_circle",
-    "yellow": "warning",
-    "orange": "shuffle",
-    "red": "cancel",
-    "grey": "do_not_disturb_on",
-    "blue": "info",
-}
 WIDGET_CLASSES = [
     (forms.CheckboxInput | forms.CheckboxSelectMultiple, widgets.CHECKBOX_CLASSES),
     (forms.RadioSelect, widgets.RADIO_CLASSES),
@@ -37,17 +33,6 @@ def assets(*names: str) -> SafeString:
     tags = {"css": '<link rel="stylesheet" href="{}">', "js": '<script src="{}" defer></script>'}
     links = ((format_html(tags[name.rpartition(".")[2]], static(f"backoffice/{name}")),) for name in names)
     return format_html_join("", "{}", links)
-
-
-@register.simple_tag(name="icon")
-def symbol(name: str) -> SafeString | str:
-    """One of the Material Symbols that unfold bundles."""
-    return name and format_html('<span class="material-symbols-outlined" aria-hidden="true">{}</span>', name)
-
-
-@register.simple_tag
-def badge(word: object, tone: str = "grey", icon: str = "") -> SafeString:
-    return format_html('<span class="ui-badge ui-{}">{}{}</span>', tone, symbol(icon or TONE_ICONS[tone]), word)
 
 
 @register.simple_tag
@@ -68,24 +53,10 @@ def stat(label: str, value: object, note: object = "", tone: str = "", href: str
 
 
 @register.simple_block_tag
-def card(content: str, title: str = "", note: str = "", flush: bool = False) -> SafeString:
-    """With `flush` the content reaches the card's edges, as a table should."""
-    return _piece("card", content=content, title=title, note=note, flush=flush)
-
-
-@register.simple_block_tag
-def callout(content: str, tone: str = "blue", title: str = "", icon: str = "") -> SafeString:
-    return _piece("callout", content=content, tone=tone, title=title, symbol=icon or TONE_ICONS[tone])
-
-
-@register.simple_block_tag
 def empty(content: str, title: str, advice: str = "", icon: str = "inbox") -> SafeString:
     """The content is the buttons that lead on."""
-    return _piece("empty", content=content, title=title, advice=advice, symbol=icon)
-
-
-def _piece(name: str, **context: Any) -> SafeString:
-    return render_to_string(f"backoffice/ui/{name}.html", context)
+    context = {"content": content, "title": title, "advice": advice, "symbol": icon}
+    return render_to_string("backoffice/ui/empty.html", context)
 
 
 @register.inclusion_tag("backoffice/ui/buttons.html", takes_context=True)

@@ -1,22 +1,20 @@
 """Verdicts, statuses and figures, shown the same on every page: `{% load verdicts %}`."""
 
-from datetime import timedelta
-from decimal import Decimal
 from typing import Any
 
 from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from apps.backoffice.templatetags.ui import badge
-from apps.core import figures
-from apps.judging.verdict import Verdict, figure
+from apps.judging.verdict import Verdict
+from apps.reports.templatetags import pieces
+from apps.reports.templatetags.pieces import badge
 from apps.runs import counts
 from apps.runs.models import Run
 
 register = template.Library()
 register.filter("percent", counts.percent)
-register.filter("money", figures.money)
+register.filters.update(pieces.register.filters)
 
 VERDICTS = {
     Verdict.FAILED: ("red", "cancel"),
@@ -54,13 +52,3 @@ def status_badge(run: Run) -> SafeString:
 def rate(of: counts.Counts) -> SafeString:
     """A pass rate never stands without its counts."""
     return format_html('<strong>{}</strong> <span class="ui-muted">{}</span>', of.rate_text, of.others_text)
-
-
-@register.filter
-def seconds(value: float | timedelta | None) -> str:
-    return figures.duration(value.total_seconds() if isinstance(value, timedelta) else value)
-
-
-@register.filter
-def score(value: float | Decimal | None) -> str:
-    return figure(value)
