@@ -42,7 +42,7 @@ def remove_from_set(test_set: TestSet, question_ids: Sequence[int], user: User |
 
 
 @transaction.atomic
-def move_in_set(test_set: TestSet, question_id: int, place: int) -> int:
+def move_in_set(test_set: TestSet, question_id: int, place: int, user: User | None) -> int:
     """Put a question at a place, counted from 1, or at the nearer end. Returns the place."""
     _lock(test_set)
     members = test_set.memberships.all()
@@ -51,6 +51,9 @@ def move_in_set(test_set: TestSet, question_id: int, place: int) -> int:
         raise InputError("That question is no longer in this test set.")
     place = max(1, min(place, members.count()))
     target = members.order_by("position").values_list("position", flat=True)[place - 1]
+    if target != source:
+        before = {"place": members.filter(position__lte=source).count()}
+        audit.record(user, "moved a question", test_set, before, {"place": place, "question": _named([question_id])})
     between = members.filter(position__range=sorted([source, target]))
     between.update(position=F("position") + (1 if target < source else -1))
     moved.update(position=target)

@@ -142,7 +142,7 @@ def move(request: Request, pk: int, question: int) -> HttpResponse:
         wanted = forms.IntegerField().clean(request.POST.get("place"))
     except forms.ValidationError as error:
         raise InputError("Type the question's new place as a whole number.") from error
-    place = move_in_set(test_set, question, wanted)
+    place = move_in_set(test_set, question, wanted, request.user)
     return redirect(f"{set_page(test_set)}?page={(place - 1) // PAGE_SIZE + 1}#question-{question}")
 
 
