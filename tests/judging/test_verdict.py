@@ -189,3 +189,15 @@ def test_a_review_decides_everything_but_cannot_pass_an_error(given_scores, prob
         assert verdict in (Verdict.FAILED, Verdict.ERROR)
     else:
         assert verdict is (Verdict.PASSED if passed else Verdict.FAILED)
+
+
+def test_a_check_that_could_not_be_made_is_never_a_pass():
+    stuck = Outcome(turn=0, kind="output", status="undecided", label="matches", expected="a+", observed="Too slow")
+    assert decide(scored([5], outcomes=[stuck])).verdict is Verdict.NEEDS_JUDGE
+
+
+@pytest.mark.parametrize("thresholds", [(60, 90), (90, 60)])
+def test_a_statement_made_twice_is_asked_once_with_its_stricter_threshold(thresholds):
+    turn = Turn(utterance="Q", statements=[Statement(text="Is kind", threshold=limit) for limit in thresholds])
+    [criterion] = briefs_for(Case(script=Script(turns=[turn]), rubric=DEFAULT), said("A"))[0].criteria
+    assert criterion.minimum == 90
