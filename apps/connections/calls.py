@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any
 
+from pydantic_core import from_json
+
 if TYPE_CHECKING:
     from aiohttp import CookieJar
 
@@ -81,6 +83,10 @@ NOT_JSON = object()
 
 
 def parsed(text: str, otherwise: Any = NOT_JSON) -> Any:
+    try:
+        return from_json(text)
+    except (ValueError, TypeError):
+        pass  # it is the quicker parser, but refuses half an emoji, which a stream may send
     try:
         return json.loads(text)
     except (ValueError, RecursionError):

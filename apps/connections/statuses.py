@@ -13,6 +13,8 @@ NO_QUOTA = re.compile(
     r"insufficient_quota|credit_balance_exhausted|billing_not_active|_spend_limit_exceeded|provider_quota_exceeded"
     r"|credit balance is too low"
 )
+QUOTA_FAULT = "has no quota left", "Add credit or raise the spending limit with its provider."
+NOT_SET_UP = re.compile(r"provider_not_initialize|model_currently_not_support|app_unavailable")  # Dify
 BAD_KEY = re.compile(r"invalid_api_key|API_KEY_INVALID|API key not valid")
 UNKNOWN_MODEL = re.compile(
     r"(?i)model_not_found|\b(unknown|invalid|no such|not a valid) model\b"
@@ -50,8 +52,10 @@ def lasting_fault(response: Response, endpoint: Endpoint) -> tuple[str, str] | N
     if status < 400:
         target = response.headers.get("Location", "another address").partition("?")[0]
         return f"redirects to {target}", "Redirects are not followed: if that address is right, use it as the URL."
-    if status == 402 or NO_QUOTA.search(text):
-        return "has no quota left", "Add credit or raise the spending limit with its provider."
+    if status == 402 or is_plan_limit(response):
+        return QUOTA_FAULT
+    if fault := fault_by_code(text):
+        return fault
     if status in (401, 403) or BAD_KEY.search(text):
         return "refused the credentials", sign_in_remedy(status, endpoint)
     if status == 407:
@@ -62,6 +66,17 @@ def lasting_fault(response: Response, endpoint: Endpoint) -> tuple[str, str] | N
         remedy = "Check the URL and the model's name. An OpenAI-compatible URL usually ends in /v1."
         return "found nothing to answer at its URL", remedy if endpoint.model else "Check the URL."
     return None
+
+
+def fault_by_code(text: str) -> tuple[str, str] | None:
+    if NOT_SET_UP.search(text):
+        return "is not set up to answer", "Correct the app and its model provider where it runs."
+    return QUOTA_FAULT if NO_QUOTA.search(text) else None
+
+
+def is_plan_limit(response: Response) -> bool:
+    """Dify's code for a spent plan. Inside “error”, Anthropic has the same words for an ordinary rate limit."""
+    return bool(dig(parsed(response.text, None), "code") == "rate_limit_error")
 
 
 def sign_in_remedy(status: int, endpoint: Endpoint) -> str:
@@ -80,7 +95,7 @@ def is_rate_limit(response: Response) -> bool:
     if response.status != 429:
         return False
     text = response.text[:5000]
-    return not NO_QUOTA.search(text) and "Request too large" not in text
+    return not (NO_QUOTA.search(text) or is_plan_limit(response) or "Request too large" in text)
 
 
 def asked_wait(response: Response) -> float:

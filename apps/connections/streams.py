@@ -1,15 +1,12 @@
 """Server-sent events and JSON lines, read as they arrive."""
 
 import codecs
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from apps.connections.calls import dig, parsed
+from apps.connections.calls import parsed
 from apps.connections.errors import CallError
-
-LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 @dataclass(slots=True)
@@ -41,11 +38,13 @@ class Stream:
     def __call__(self, piece: bytes, seconds: float) -> bool:
         text = self.decoder.decode(piece)
         # A piece can end between the two characters of a line break.
-        *lines, rest = LINE_END.split(text.removeprefix("\n") if self.after_return else text)
+        text = text.removeprefix("\n") if self.after_return else text
         self.after_return, self.seconds = text.endswith("\r"), seconds
+        *lines, rest = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        if lines:
+            lines[0], self.partial = "".join([*self.partial, lines[0]]), []
         for line in lines:
-            whole, self.partial = "".join([*self.partial, line]), []
-            self.read_line(whole)
+            self.read_line(line)
             if self.ended:
                 return True
         self.partial.append(rest)
@@ -69,9 +68,11 @@ class Stream:
         data = parsed(text, text) if text.lstrip().startswith(("{", "[", '"')) else text
         if data is text and (self.json_lines or text.startswith('{"')):
             raise CallError("The agent's stream is unreadable", "An event in it is cut short, or is not JSON.")
-        name = (self.name != "message" and self.name) or dig(data, "event") or dig(data, "type") or "message"
+        name: object = self.name != "message" and self.name
+        if not name and isinstance(data, dict):
+            name = data.get("event") or data.get("type")
         self.data, self.name, self.events = [], "", self.events + 1
-        self.ended = self.take(Event(data, str(name), self.seconds, text))
+        self.ended = self.take(Event(data, str(name or "message"), self.seconds, text))
 
     def close(self, body: bytes) -> None:
         """Reads a last event that lacks its line break. One that is cut short is an error."""

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import gzip
 import itertools
 import socket
@@ -118,7 +119,9 @@ async def test_a_reply_that_drips_for_ever_times_out_and_is_not_sent_again(serve
         (failure(404), "Check the URL"),
         (failure(400, "The model `m` does not exist."), "does not know the model “m”"),
         (failure(429, code="insufficient_quota"), "no quota left"),
-        (failure(429, headers={"Retry-After": "3600"}), "too many"),
+        (Response({"code": "rate_limit_error", "message": "Plan limit", "status": 429}, 429), "no quota left"),
+        (Response({"code": "provider_not_initialize", "message": "No key", "status": 400}, 400), "not set up"),
+        (failure(429, code="rate_limit_error", headers={"Retry-After": "3600"}), "too many"),
     ],
 )
 async def test_what_no_later_call_can_get_past_stops_at_once(sent, words, serve):
@@ -240,6 +243,30 @@ async def test_calls_go_through_the_proxy_with_its_own_password(serve):
     assert (request.path, server.requests) == (f"{server.url}/chat/completions", [])
     assert request.headers["Authorization"] == basic("ada", "pw")
     assert request.headers["Proxy-Authorization"] == basic("net", "pp")
+
+
+async def test_https_is_tunnelled_so_that_proxy_and_agent_each_see_only_their_own_secret(serve, tls, authority):
+    server, asked = serve(lambda _: HELLO, tls), []
+
+    async def relay(reader, writer):
+        with contextlib.closing(writer), contextlib.suppress(ConnectionError):
+            while piece := await reader.read(65536):
+                writer.write(piece)
+
+    async def tunnel(reader, writer):
+        asked.append((await reader.readuntil(b"\r\n\r\n")).decode())
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", server.server_port)
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        await asyncio.gather(relay(reader, far_writer), relay(far_reader, writer))
+
+    async with await asyncio.start_server(tunnel, "127.0.0.1") as proxy:
+        url, trusted = f"http://127.0.0.1:{proxy.sockets[0].getsockname()[1]}", authority.cert_pem.bytes().decode()
+        settings = agent(server.url, access=Access(proxy=url, proxy_username="net", ca_certificate=trusted))
+        assert (await reply_of(settings, secrets=Secrets(key=KEY, proxy_password="pp"))).text == "Hello"
+    [connect], [request] = asked, server.requests
+    assert connect.startswith(f"CONNECT 127.0.0.1:{server.server_port} ")
+    assert (basic("net", "pp") in connect, KEY in connect) == (True, False)
+    assert (request.headers["Authorization"], request.headers["Proxy-Authorization"]) == (f"Bearer {KEY}", None)
 
 
 async def test_a_token_is_renewed_early_and_once_on_401(serve, monkeypatch):

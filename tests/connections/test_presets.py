@@ -3,6 +3,7 @@
 import pytest
 
 from apps.connections.access import Access
+from apps.connections.errors import EndpointError
 from apps.connections.presets import PRESETS
 from apps.connections.secrets import Secrets
 from apps.connections.transcript import Step
@@ -115,6 +116,19 @@ async def test_a_dify_agent_reports_each_tool_once_and_its_answer_once(serve):
         Step(name="balance", arguments={"account": 1}, output="12"),
         Step(name="fees", arguments={}, output="0"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("preset", "error"),
+    [
+        ("dify", {"event": "error", "status": 400, "code": "provider_quota_exceeded", "message": "Spent"}),
+        ("openai_chat", {"error": {"code": "insufficient_quota", "message": "Spent"}}),
+        ("openai_responses", {"type": "error", "code": "insufficient_quota", "message": "Spent"}),
+    ],
+)
+async def test_a_spent_quota_stops_everything_even_when_it_arrives_inside_a_stream(preset, error, serve):
+    with pytest.raises(EndpointError, match=r"no quota left.*Spent"):
+        await reply_of(agent(serve(lambda _: events(error)).url, preset, {} if preset == "dify" else {"stream": True}))
 
 
 async def test_dify_moderation_replaces_the_answer(serve):

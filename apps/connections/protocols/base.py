@@ -11,12 +11,12 @@ from pydantic_core import to_json
 
 from apps.connections.addresses import KEY_PLACEHOLDER
 from apps.connections.audio import Audio
-from apps.connections.calls import Cookies, Payload, Request, Resend, Response
+from apps.connections.calls import Cookies, Payload, Request, Resend, Response, as_text
 from apps.connections.endpoints import AgentSettings
 from apps.connections.errors import CallError
 from apps.connections.placeholders import fill_headers, fill_text
 from apps.connections.setting import Shown
-from apps.connections.statuses import explanation
+from apps.connections.statuses import explanation, fault_by_code, message_in
 from apps.connections.streams import Stream
 from apps.connections.transcript import SavedTool, Step, Usage
 from apps.core.values import Value
@@ -129,5 +129,9 @@ class Protocol(ABC):
             listener.close(response.body)
         return response
 
-    def reported_error(self, said: str) -> CallError:
-        return CallError("The agent reported an error", self.outbound.scrubber.excerpt(said))
+    def reported_error(self, error: Any) -> Exception:
+        """For an error that arrives inside a successful response, as all do once a stream has begun."""
+        said = self.outbound.scrubber.excerpt(message_in(error) or as_text(error))
+        if fault := fault_by_code(as_text(error)):
+            return self.outbound.fault(fault[0], f"{fault[1]} It said: {said}")
+        return CallError("The agent reported an error", said)

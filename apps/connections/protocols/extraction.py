@@ -11,7 +11,6 @@ from apps.connections.paths import find, flattened, path_for, paths_in
 from apps.connections.protocols.base import Draft
 from apps.connections.protocols.http_options import HttpOptions
 from apps.connections.saved_tools import unpacked
-from apps.connections.statuses import message_in
 from apps.connections.streams import Event
 from apps.connections.transcript import Step
 
@@ -24,7 +23,7 @@ class Extraction:
     """Takes the events of one reply in turn."""
 
     def __init__(
-        self, options: HttpOptions, draft: Draft, reported_error: Callable[[str], CallError], is_spoken: bool
+        self, options: HttpOptions, draft: Draft, reported_error: Callable[[Any], Exception], is_spoken: bool
     ) -> None:
         self.is_spoken = is_spoken
         self.options, self.draft, self.reported_error = options, draft, reported_error
@@ -37,8 +36,7 @@ class Extraction:
 
     def take(self, event: Event) -> bool:
         if (errors := [error for error in find(self.options.error, event) if error]) or event.name == "error":
-            error = errors[0] if errors else event.data
-            raise self.reported_error(message_in(error) or as_text(error))
+            raise self.reported_error(errors[0] if errors else event.data)
         last = self.is_last(event)
         if not (last and isinstance(event.data, str)):
             self.read(event)

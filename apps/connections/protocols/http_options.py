@@ -55,7 +55,8 @@ STREAMED = ("framing", "events", "lines")
 FRAMINGS = {"json": "JSON", "text": "Plain text", "events": "Server-sent events", "lines": "JSON lines"}
 BODY_HELP = (
     "JSON, in which {{message}}, {{conversation_id}}, {{session}}, {{history}}, {{messages}}, {{variables}}, "
-    "{{saved_tools}}, {{api_key}} and any variable's {{name}} are filled in. A key with no value is left out."
+    "{{saved_tools}}, {{api_key}} and any variable's {{name}} are filled in. A key with no value is left out. "
+    "The agent gets only the variables that are named here, so keep {{variables}} to send them all."
 )
 WITH_AUDIO = ("audio_as", "raw", "multipart", "base64")
 AUDIO_AS = {

@@ -11,7 +11,6 @@ from apps.connections.endpoints import AgentSettings
 from apps.connections.protocols.base import VOICE, Draft
 from apps.connections.protocols.openai_base import OpenAIOptions, OpenAIProtocol, ToolCall, cut_by_limit
 from apps.connections.setting import Shown
-from apps.connections.statuses import message_in
 from apps.connections.streams import Event, Stream, cut_stream
 
 
@@ -100,23 +99,27 @@ class Chunks:
         self.sound: list[bytes] = []
 
     def take(self, event: Event) -> bool:
-        if event.data == "[DONE]":
-            self.done = True
-            return True
-        if event.name == "error" or dig(event.data, "error"):
-            raise self.protocol.reported_error(message_in(event.data) or as_text(event.data))
-        choice, completion = dig(event.data, "choices", 0), self.completion
-        self.text.append(text_of(dig(choice, "delta", "content")))
-        completion.refusal += text_of(dig(choice, "delta", "refusal"))
-        self.draft.heard(self.text[-1] or completion.refusal, event.seconds)
-        if isinstance(audio := dig(choice, "delta", "audio"), dict):
-            self.add_to_audio(audio, event.seconds)
-        for part in objects(dig(choice, "delta", "tool_calls")):
+        chunk = event.data if isinstance(event.data, dict) else {}
+        if event.name == "error" or chunk.get("error"):
+            raise self.protocol.reported_error(event.data)
+        if isinstance(choice := dig(chunk, "choices", 0), dict):
+            if isinstance(delta := choice.get("delta"), dict):
+                self.add(delta, event.seconds)
+            self.completion.finish_reason = choice.get("finish_reason") or self.completion.finish_reason
+        if chunk.get("usage"):
+            self.completion.tokens = tokens_of(chunk)
+        self.done = event.data == "[DONE]"
+        return self.done
+
+    def add(self, delta: dict[str, Any], seconds: float | None) -> None:
+        self.text.append(text_of(delta.get("content")))
+        if refusal := delta.get("refusal"):
+            self.completion.refusal += text_of(refusal)
+        self.draft.heard(self.text[-1] or refusal, seconds)
+        if isinstance(audio := delta.get("audio"), dict):
+            self.add_to_audio(audio, seconds)
+        for part in objects(delta.get("tool_calls")):
             self.add_to_call(part)
-        completion.finish_reason = dig(choice, "finish_reason") or completion.finish_reason
-        if dig(event.data, "usage"):
-            completion.tokens = tokens_of(event.data)
-        return False
 
     def add_to_audio(self, part: dict[str, Any], seconds: float | None) -> None:
         audio = self.completion.audio

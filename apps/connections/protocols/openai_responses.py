@@ -9,7 +9,6 @@ from apps.connections.errors import CallError
 from apps.connections.protocols.base import Draft
 from apps.connections.protocols.openai_base import OpenAIProtocol, ToolCall, cut_by_limit
 from apps.connections.saved_tools import unpacked
-from apps.connections.statuses import message_in
 from apps.connections.streams import Event, Stream, cut_stream
 from apps.connections.transcript import Step
 
@@ -40,7 +39,7 @@ class OpenAIResponses(OpenAIProtocol):
 
     def take(self, event: Event, endings: list[Any], draft: Draft) -> bool:
         if event.name == "error":
-            raise self.reported_error(message_in(event.data) or as_text(event.data))
+            raise self.reported_error(event.data)
         if event.name in ("response.output_text.delta", "response.refusal.delta"):
             draft.heard(dig(event.data, "delta"), event.seconds)
         if event.name in ENDINGS:
@@ -61,7 +60,7 @@ class OpenAIResponses(OpenAIProtocol):
     def check(self, document: Any) -> None:
         status = dig(document, "status") or "completed"
         if status == "failed" or dig(document, "error"):
-            raise self.reported_error(message_in(document))
+            raise self.reported_error(dig(document, "error") or "")
         if status != "completed":
             raise cut_by_limit(dig(document, "incomplete_details", "reason") or status)
         if not isinstance(dig(document, "output"), list):
