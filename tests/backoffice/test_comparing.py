@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from apps.backoffice.screens import trends
+from apps.backoffice.screens import compare, trends
 from apps.reports.models import Sweep
 from apps.runs.models import Run
 from tests.reports.bots import bot, dated
@@ -30,14 +30,24 @@ def versions(transactional_db, serve):
     return runs
 
 
-def test_answers_stand_side_by_side_with_the_changed_words_marked(versions, browse, stakeholder):
+def test_answers_stand_side_by_side_with_the_changed_words_marked(versions, browse, stakeholder, monkeypatch):
+    monkeypatch.setattr(compare, "SMALL", 5)
     page = browse(stakeholder, "/compare/")
+    assert "Comparing the runs" in page.request.get("/compare/").text()
+    page.locator("article").first.wait_for()
     assert f"Run {versions[2].pk} is better than run {versions[1].pk}" in page.inner_text("main")
     assert [page.locator(tag).first.inner_text().strip() for tag in ("del", "ins")] == ["30", "3"]
     screenshot(page, "compare")
     page.get_by_role("link", name="Unchanged").click()
     page.wait_for_url("**show=unchanged*")
     assert (page.locator("article").count(), page.locator("del").count()) == (5, 0)
+
+
+def test_a_runs_page_says_whether_it_is_better_than_the_one_before(versions, client, stakeholder):
+    client.force_login(stakeholder)
+    first, _, last = (client.get(f"/runs/{run.pk}/").text for run in versions)
+    assert "See what changed" not in first
+    assert f"is better than run {versions[1].pk}" in last
 
 
 def test_markup_in_answers_and_versions_stays_text(transactional_db, serve, client, stakeholder):
@@ -94,7 +104,10 @@ def test_a_mangled_address_still_gives_a_page(client, stakeholder, path):
     assert client.get(path).status_code == 200
 
 
-def test_a_sweep_over_nodes_goes_from_the_form_to_a_validated_plan(serve, background_worker, browse, administrator):
+def test_a_sweep_over_nodes_goes_from_the_form_to_a_validated_plan(
+    serve, background_worker, browse, administrator, monkeypatch
+):
+    monkeypatch.setattr(compare, "SMALL", 5)
     make_set(*orders(20), name="Orders")
     make_agent(serve(lambda request: bot(range(14) if "tiny" in str(request.json) else [])(request)), name="Shop")
     page = browse(administrator, "/sweeps/new/")
@@ -112,5 +125,6 @@ def test_a_sweep_over_nodes_goes_from_the_form_to_a_validated_plan(serve, backgr
     page.get_by_text("Validated: within").wait_for()
     assert "small in place of large" in page.inner_text("main")
     assert page.locator("canvas").first.evaluate(PAINTED)
+    assert "Comparing the runs" in page.request.get(page.url).text()
     screenshot(page, "sweep")
     assert Sweep.objects.get().entries.count() == 4

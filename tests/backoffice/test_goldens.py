@@ -17,6 +17,7 @@ from apps.testsets.models import GoldenDialog, Question
 from apps.testsets.questions import save_question
 from tests.support.browser import screenshot
 from tests.support.jobs import work_off_queue
+from tests.support.reviews import assessed_run
 from tests.support.runs import content_of, make_agent, make_set, order_reply, run_now
 
 QUESTIONS = [f"Where is order {n}?" for n in (1, 2, 3)]
@@ -75,6 +76,20 @@ def test_errors_and_reworded_questions_are_not_goldenized(transactional_db):
     assert golden_replies() == [None, None, ANSWERS[2]]
     with pytest.raises(InputError, match="An error cannot be goldenized"):
         goldenize(candidates(ids)[0], None)
+
+
+def test_a_failed_reply_is_offered_with_why_it_failed_and_what_was_expected(client):
+    run = assessed_run(2)
+
+    for url in (reverse("admin:run_goldenize", args=[run.pk]), reverse("admin:run_walk", args=[run.pk])):
+        page = client.get(url, follow=True).text
+        assert all(words in page for words in ("Low score", ANSWERS[0]))
+
+
+def test_skipping_the_first_reply_leads_to_the_second(client):
+    first = client.get(reverse("admin:run_walk", args=[assessed_run(2, 2).pk]), follow=True)
+
+    assert QUESTIONS[1] in client.get(first.context["onward"], follow=True).text
 
 
 def test_a_scenario_has_no_golden_dialog(db):

@@ -11,9 +11,11 @@ from apps.judging.script import Script, Turn
 from apps.runs.control import judge_again
 from apps.runs.judges import choose_judge
 from apps.runs.models import Result
+from apps.runs.submissions import Recorded, Submission, submit
 from apps.testsets.models import Question
 from tests.support.browser import screenshot
 from tests.support.jobs import work_off_queue
+from tests.support.reviews import ERROR, assessed_run, results_of
 from tests.support.runs import make_agent, make_model, make_set, order_reply, orders, run_now, scoring
 from tests.support.servers import Response, completion
 from tests.support.variants import typos
@@ -144,6 +146,34 @@ def test_a_result_outlives_its_question(client):
 
     assert "Since deleted" in client.get(url(result)).text
     assert "has been deleted" in client.post(url(result, "result_goldenize"), {"reply_1": "Hi"}).text
+
+
+def test_a_conversation_that_was_sent_in_does_not_pass_for_a_deleted_question(client, administrator):
+    run = submit(Submission(conversations=[Recorded(transcript=DISOBEDIENT)]), administrator)
+
+    page = client.get(url(run.results.get())).text
+
+    assert ("Sent in with the conversation" in page, "Since deleted" in page) == (True, False)
+
+
+def test_an_error_is_told_once_and_an_unjudged_result_leads_to_judging_again(client):
+    run = assessed_run(ERROR, None)
+
+    error, unjudged = (client.get(url(result)).text for result in results_of(run))
+
+    assert error.count("HTTP 500") == 1
+    assert url(run, "run_judge") in unjudged
+
+
+def test_long_texts_scroll_in_boxes_that_the_keyboard_reaches(browse, administrator):
+    long = "word " * 4000
+    run = assessed_run(4, test_set=make_set(Script(turns=[Turn(utterance=long, expected=long)] * 3)), claims=[long])
+    page = browse(administrator, url(run.results.get()))
+
+    assert page.locator("#turn-3").bounding_box()["height"] < 1500
+    expect(page.locator("#turn-3 .ui-text[tabindex='0']")).to_have_count(3)
+    page.get_by_role("link", name="Turn 3: Failed").click()
+    expect(page.locator("#turn-3 h2")).to_be_in_viewport()
 
 
 def test_reported_tool_results_replace_those_saved_for_the_same_call(client):

@@ -195,3 +195,11 @@ def test_an_administrator_has_a_model_sit_the_exam_and_reads_its_mistakes(as_adm
     assert "it gave 10 of 10 to “A replacement card costs $50.”" in as_administrator.get("/review/exam/").text
     LanguageModel.objects.update(model="another")
     assert "Not sat with these settings" in as_administrator.get("/review/exam/").text
+
+
+def test_the_queue_shows_a_conversation_as_its_own_page_does(as_administrator):
+    result = results_of(assessed_run(None))[0]
+
+    pages = [as_administrator.get(url).text for url in ("/review/", reverse("admin:result", args=[result.pk]))]
+
+    assert len({page[page.index("<article") : page.rindex("</article>")] for page in pages}) == 1

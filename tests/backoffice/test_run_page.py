@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from apps.backoffice.screens.reports import run as run_screen
+from apps.backoffice.screens import compare
 from apps.core.models import Job
 from apps.core.progress import silent
 from apps.reports.artifacts import downloads
@@ -129,7 +129,7 @@ def test_repeats_show_how_often_each_question_passed(reader, serve):
 
 
 def test_a_large_runs_page_shows_first_and_its_zip_is_a_job(reader, mixed, monkeypatch):
-    monkeypatch.setattr(run_screen, "SMALL", 5)
+    monkeypatch.setattr(compare, "SMALL", 5)
     monkeypatch.setattr(downloads, "AT_ONCE", 5)
     for where in [("run", mixed.pk), ("run_set", mixed.pk, mixed.sets.first().pk)]:
         assert "Adding up the results" in text(reader, *where)

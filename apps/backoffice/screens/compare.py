@@ -20,6 +20,7 @@ from apps.reports.comparison.answers import SideBySide, side_by_side
 from apps.reports.comparison.compare import Comparison, Means, compare, results_by_change
 from apps.reports.comparison.pairs import Change
 from apps.reports.comparison.previous import previous_run
+from apps.reports.upkeep import SMALL
 from apps.runs.models import Result, Run
 
 OFFERED = 100
@@ -68,6 +69,11 @@ def compare_url(before: Run, after: Run) -> str:
     return f"{reverse('admin:compare')}?before={before.pk}&after={after.pk}"
 
 
+def is_slow(request: Request, *runs: Run) -> bool:
+    """The figures of large runs may take a moment, so a page shows first and then asks for them."""
+    return any(run.counts.total > SMALL for run in runs) and "HX-Request" not in request.headers
+
+
 @page("compare/", "compare", Ability.SEE_RUNS)
 def compare_runs(request: Request) -> HttpResponse:
     form = RunsForm(request.GET)
@@ -82,7 +88,8 @@ def compare_runs(request: Request) -> HttpResponse:
     if before and after:
         context["buttons"] = [Button("Swap", compare_url(after, before), "swap_horiz")]
         context["running"] = [run for run in (before, after) if run.is_active]
-        context |= {} if context["running"] else _findings(request, before, after)
+        context["later"] = "show" not in request.GET and is_slow(request, before, after)
+        context |= {} if context["running"] or context["later"] else _findings(request, before, after)
     crumbs = [("Runs", reverse("admin:runs_run_changelist"))]
     return render(request, "backoffice/compare/page.html", "Compare two runs", crumbs=crumbs, **context)
 
@@ -121,12 +128,19 @@ def look_of(comparison: Comparison) -> tuple[str, str]:
 
 def _measures(before: Means, after: Means) -> Iterator[dict[str, str]]:
     for name, (label, show) in MEASURES.items():
-        old, new = getattr(before, name), getattr(after, name)
+        old, new = (_as_shown(name, getattr(means, name)) for means in (before, after))
         was, now = ("unknown" if number is None else show(number) for number in (old, new))
         if (old, new) != (None, None):
             moved = None not in (old, new) and was != now and float(new) - float(old)
             change = f"{'+' if moved > 0 else '−'}{show(abs(moved))}" if moved else ""
             yield {"label": label, "before": was, "after": now, "change": change}
+
+
+def _as_shown(name: str, number: Any) -> Any:
+    """So that the change is the difference of the two figures beside it."""
+    if number is None or name not in ("tokens", "seconds"):
+        return number
+    return round(number, 0 if name == "tokens" else 3 if number < 1 else 1)
 
 
 def _differences(row: SideBySide) -> Iterator[dict[str, str]]:

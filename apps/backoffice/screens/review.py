@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from decimal import Decimal, InvalidOperation
-from itertools import zip_longest
 from typing import Any
 
 from django.contrib import messages
@@ -12,13 +11,15 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 
 from apps.accounts.roles import Ability
-from apps.backoffice.pages import Button, go_back, go_to, operation, page, render
+from apps.backoffice.pages import Button, go_back, go_to, id_in, operation, page, render
 from apps.backoffice.screens.results.keeping import result_or_404
+from apps.backoffice.screens.results.reading import conversation_context
 from apps.backoffice.site import Menu, Request
 from apps.backoffice.templatetags.reviewing import score_inputs
 from apps.core.errors import InputError
 from apps.core.text import clip
 from apps.judging.scoring import GivenScore
+from apps.reports.results.lists import listed
 from apps.reports.results.report import result_report
 from apps.reports.review.queue import Queue, queue
 from apps.reports.review.reasons import Reason, flips_of, sample_of
@@ -28,14 +29,9 @@ from apps.runs.models import Result, Review, Run
 UP_NEXT = 5
 
 
-def _number(request: Request, name: str) -> int:
-    text = request.GET.get(name, "")
-    return int(text) if text.isdecimal() and len(text) < 19 else 0
-
-
 @page("review/", "review", Ability.REVIEW, Menu("Review", "fact_check", 40))
 def review_queue(request: Request) -> HttpResponse:
-    run = get_object_or_404(Run, pk=_number(request, "run")) if request.GET.get("run") else None
+    run = get_object_or_404(Run, pk=id_in(request.GET["run"])) if request.GET.get("run") else None
     whole, reason = queue(run), Reason.__members__.get(request.GET.get("why", "").upper())
     shown = whole.only(reason) if reason else whole
     buttons = [
@@ -51,10 +47,10 @@ def review_queue(request: Request) -> HttpResponse:
         total=len(whole),
         reason=reason,
         reasons=[(each, number) for each in Reason if (number := len(whole.only(each))) or each is reason],
-        done=Review.objects.filter(pk=_number(request, "done"), revoked=False)
+        done=Review.objects.filter(pk=id_in(request.GET.get("done")) or 0, revoked=False)
         .select_related("result__version")
         .first(),
-        **_current(shown, _number(request, "at")) if shown else {},
+        **_current(shown, id_in(request.GET.get("at")) or 0) if shown else {},
     )
 
 
@@ -63,13 +59,8 @@ def _current(shown: Queue, at: int) -> dict[str, Any]:
     at = at if at < len(shown) else 0
     item, *following = shown.items(at, UP_NEXT + 1)
     result = result_or_404(item.result)
-    titles = dict(Result.objects.filter(pk__in=[each.result for each in following]).values_list("pk", "version__title"))
-    report = result_report(result)
-    return {
-        "result": result,
-        "run": result.run,
-        "report": report,
-        "turns": list(zip_longest(report.turns, result.version.content.script.turns)),
+    titles = {each.pk: each.title for each in listed(each.result for each in following)}
+    return conversation_context(result) | {
         "can": {"review": True},
         "at": at,
         "size": len(shown),

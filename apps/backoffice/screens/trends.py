@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from django.urls import reverse
 
 from apps.accounts.roles import Ability
-from apps.backoffice.pages import Button, page, render
+from apps.backoffice.pages import Button, id_in, page, render
 from apps.backoffice.paging import page_of
 from apps.backoffice.plots import Plot, over_time, pass_rate_plot
 from apps.backoffice.site import Menu, Request
@@ -48,8 +48,8 @@ def trends(request: Request) -> HttpResponse:
 
 
 def _body(request: Request, series: Series, by: str) -> dict[str, Any]:
-    runs, done = series.runs(), request.GET.get("done", "")
-    figures = _for_a_while(runs, series, at_least=int(done) + 1 if done.isdecimal() and len(done) < 9 else 1)
+    runs = series.runs()
+    figures = _for_a_while(runs, series, at_least=(id_in(request.GET.get("done")) or 0) + 1)
     if len(figures) < len(runs):
         return {"done": len(figures), "total": len(runs)}
     points = trend(runs, figures, by)

@@ -48,7 +48,7 @@ def _changes(old: Reply | None, new: Reply, limit: int) -> dict[str, Any]:
 
 def _reported(reply: Reply) -> dict[str, str]:
     path = {"path": ", ".join(step.name for step in reply.steps)} if reply.steps else {}
-    return {f"field {name}": clip(as_text(value), 500) for name, value in reply.fields.items()} | path
+    return {f"field “{name}”": clip(as_text(value), 500) for name, value in reply.fields.items()} | path
 
 
 def word_diff(before: str, after: str) -> Iterator[tuple[str, str]]:

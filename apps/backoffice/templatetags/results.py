@@ -7,22 +7,20 @@ from apps.backoffice.templatetags.ui import badge
 from apps.backoffice.templatetags.verdicts import verdict_badge
 from apps.judging.checks import fields
 from apps.judging.verdict import Verdict
-from apps.reports import wording
+from apps.reports.templatetags.reports import TONE_TEXTS
+from apps.reports.wording import score_text
 from apps.runs.history import Showing
 
 register = template.Library()
 register.filter("as_text", fields.as_text)
-register.filter("on_scale", wording.score_text)
-register.filter("spend", wording.spend_text)
-register.filter("verdict_text", wording.verdict_text)
+register.filter("on_scale", score_text)
 
-TONES = {"green": "Passed", "yellow": "Borderline", "red": "Failed", "grey": "Not assessed"}
 CHECK_TONES = {"passed": "green", "failed": "red"}
 
 
 @register.simple_tag
 def tone_badge(tone: str) -> SafeString:
-    return badge(TONES[tone], tone)
+    return badge(TONE_TEXTS[tone], tone)
 
 
 @register.simple_tag

@@ -11,7 +11,8 @@ from pydantic import ValidationError
 from apps.accounts.roles import Ability
 from apps.backoffice.pages import page, render
 from apps.backoffice.paging import page_of
-from apps.backoffice.screens.reports.run import download_button, is_slow, linking
+from apps.backoffice.screens.compare import is_slow
+from apps.backoffice.screens.reports.run import download_button, linking
 from apps.backoffice.screens.runs.controls import run_crumbs
 from apps.backoffice.site import Request
 from apps.core.errors import InputError

@@ -9,12 +9,14 @@ from django.urls import reverse
 
 from apps.accounts.roles import Ability
 from apps.backoffice.pages import Button, operation, page, render
+from apps.backoffice.screens.compare import is_slow, look_of
 from apps.backoffice.screens.runs.controls import run_buttons, run_crumbs
 from apps.backoffice.site import Request
 from apps.core.models import Job
 from apps.judging.verdict import Verdict
 from apps.reports.action_required import action_required
-from apps.reports.artifacts.downloads import request_zip
+from apps.reports.artifacts.downloads import request_artifact
+from apps.reports.comparison.compare import compare
 from apps.reports.comparison.previous import previous_run
 from apps.reports.gate import gate_misses
 from apps.reports.metrics import run_metrics
@@ -35,16 +37,12 @@ def linking(run: Run) -> dict[str, Any]:
     return {"run": run, "results_url": results, "compare_url": reverse("admin:compare")}
 
 
-def is_slow(request: Request, run: Run) -> bool:
-    """A large run's figures may take a moment, so the page shows first and asks for them."""
-    return run.counts.total > SMALL and "HX-Request" not in request.headers
-
-
 @page("runs/<int:pk>/", "run", Ability.SEE_RUNS)
 def run_page(request: Request, pk: int) -> HttpResponse:
     run = get_object_or_404(Run.objects.select_related("folder", "job"), pk=pk)
     later = not run.is_active and is_slow(request, run)
-    context = _progress(run) if run.is_active else linking(run) if later else _report(run)
+    before = None if run.is_active else previous_run(run)
+    context = _progress(run) if run.is_active else linking(run) if later else _report(run) | _since(before, run)
     if "HX-Request" in request.headers and not run.is_active:
         return TemplateResponse(request, "backoffice/reports/run_report.html", context)
     controls, pressing = run_buttons(request, run), 1 if run.is_active else 2
@@ -57,7 +55,7 @@ def run_page(request: Request, pk: int) -> HttpResponse:
         crumbs=run_crumbs(run)[:1],
         shown=[*controls[:pressing], *download_button(run)],
         more=controls[pressing:],
-        before=None if run.is_active else previous_run(run),
+        before=before,
         can={ability.value: request.user.can(ability) for ability in (Ability.REVIEW, Ability.GOLDENIZE)},
         judges=judge_names(run),
         later=later,
@@ -91,6 +89,13 @@ def _report(run: Run) -> dict[str, Any]:
             "single": (result := _only_result(run)) and result_report(result),
         }
     )
+
+
+def _since(before: Run | None, run: Run) -> dict[str, Any]:
+    if not before or run.status != Run.Status.SUCCESS or run.counts.total == 1:
+        return {}
+    comparison = compare(before, run)
+    return {"comparison": comparison, "look": look_of(comparison)} if comparison.compared else {}
 
 
 def _only_result(run: Run) -> Result | None:
@@ -133,7 +138,9 @@ def metrics(request: Request, pk: int) -> HttpResponse:
 
 @operation("runs/<int:pk>/download/", "run_download", Ability.SEE_RUNS)
 def download(request: Request, pk: int) -> HttpResponseBase:
-    found = request_zip(get_object_or_404(Run, pk=pk), request.user, "zip-audio" if "audio" in request.GET else "zip")
+    found = request_artifact(
+        get_object_or_404(Run, pk=pk), request.user, "zip-audio" if "audio" in request.GET else "zip"
+    )
     if not isinstance(found, Job):
         return FileResponse(found.file, as_attachment=True, filename=found.name)
     return redirect("admin:job_file" if found.status == Job.Status.DONE else "admin:job", found.pk)

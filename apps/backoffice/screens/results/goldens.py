@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
 from apps.accounts.roles import Ability
-from apps.backoffice.pages import Button, operation, page, refusals_on, render
+from apps.backoffice.pages import Button, id_in, ids_in, operation, page, refusals_on, render
 from apps.backoffice.paging import page_of
 from apps.backoffice.screens.runs.controls import run_crumbs
 from apps.backoffice.site import Request
@@ -39,7 +39,7 @@ def in_bulk(request: Request, pk: int) -> HttpResponse:
         job = jobs.start(goldenizing.goldenize_all, f"Goldenizing: {run}", request.user, key="", **arguments)
         return redirect("admin:job", job.pk)
     if request.method == "POST":
-        ticked = [int(each) for each in request.POST.getlist("result") if each.isdecimal() and len(each) < 19]
+        ticked = ids_in(request.POST.getlist("result"))
         if not (ids := list(run.results.filter(pk__in=ticked).values_list("pk", flat=True))):
             raise InputError("Tick the replies that are right first.")
         messages.success(request, goldenizing.goldenize_many(ids, request.user))
@@ -84,7 +84,7 @@ def one(request: Request, pk: int) -> HttpResponse:
         raise Http404
     candidate, result, walking = found[0], found[0].result, "walk" in request.GET
     form, query = RepliesForm(request, candidate), request.GET.copy()
-    query["after"] = str(result.position)
+    query["from"] = str(result.position + 1)
     onward = f"{reverse('admin:run_walk', args=[result.run_id])}?{query.urlencode()}"
     onward = onward if walking else reverse("admin:result", args=[pk])
     if form.is_valid():
@@ -108,8 +108,8 @@ def one(request: Request, pk: int) -> HttpResponse:
 @page("runs/<int:pk>/replies/", "run_walk", Ability.GOLDENIZE)
 def walk(request: Request, pk: int) -> HttpResponse:
     """Leads to the next reply that awaits a person."""
-    run, after = get_object_or_404(Run, pk=pk), request.GET.get("after", "")
-    rest = awaiting(run, _verdicts(request)).filter(position__gt=int(after[:9]) if after.isdecimal() else -1)
+    run = get_object_or_404(Run, pk=pk)
+    rest = awaiting(run, _verdicts(request)).filter(position__gte=id_in(request.GET.get("from")) or 0)
     if result := rest.values_list("pk", flat=True).first():
         only = f"&verdict={Verdict(_verdicts(request)[0]).key}" if "verdict" in request.GET else ""
         return redirect(f"{reverse('admin:result_goldenize', args=[result])}?walk{only}")

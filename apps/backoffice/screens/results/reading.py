@@ -23,6 +23,7 @@ from apps.reports.results.report import ResultReport, result_report
 from apps.runs.evidence import cases_of, later_first, with_opinions
 from apps.runs.models import Judgement, Result, Run
 from apps.runs.saving import reported_tools
+from apps.runs.submissions import UNSTORED
 from apps.testsets.models import Question
 
 FAILURES_FIRST = [*Verdict.values, None]
@@ -50,6 +51,7 @@ def result_page(request: Request, pk: int) -> HttpResponse:
         crumbs=run_crumbs(run),
         buttons=_buttons(result, context["report"], question),
         question=question,
+        was_sent_in=result.question_id >= UNSTORED,
         variables=cases_of(run, [result])[pk].script.variables,
         can={ability.value: request.user.can(ability) for ability in Ability},
         is_running=run.is_active and result.state != Result.State.ASSESSED,

@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, redirect
 from pydantic import ValidationError
 
 from apps.accounts.roles import Ability
-from apps.backoffice.pages import page, refusals_on, render
+from apps.backoffice.pages import id_in, page, refusals_on, render
 from apps.backoffice.parts import Part, Text, blank_rows
 from apps.backoffice.screens.rubrics.reading import rubric_crumbs
 from apps.backoffice.site import Request
@@ -91,7 +91,7 @@ def edit(request: Request, pk: int) -> HttpResponse:
 
 
 def _version_named(text: str) -> RubricVersion | None:
-    return RubricVersion.objects.filter(pk=int(text)).first() if text.isdecimal() and len(text) < 19 else None
+    return RubricVersion.objects.filter(pk=id_in(text) or 0).first()
 
 
 def _editor(request: Request, title: str, form: RubricPart, version: RubricVersion | None) -> HttpResponse:

@@ -1,5 +1,7 @@
 """Listing, starting and reading sweeps."""
 
+from typing import Any
+
 from django.db import transaction
 from django.db.models import Count, Q
 from django.http import HttpResponse
@@ -11,6 +13,7 @@ from apps.accounts.roles import Ability
 from apps.backoffice.pages import Button, operation, page, render
 from apps.backoffice.paging import page_of
 from apps.backoffice.plots import quality_plot
+from apps.backoffice.screens.compare import is_slow
 from apps.backoffice.screens.sweeps.form import SweepForm
 from apps.backoffice.site import Request
 from apps.connections.models import Agent
@@ -90,16 +93,17 @@ def estimate(request: Request) -> HttpResponse:
 @page("sweeps/<int:pk>/", "sweep", Ability.SEE_RUNS)
 def sweep_page(request: Request, pk: int) -> HttpResponse:
     sweep = get_object_or_404(Sweep, pk=pk)
+    delete = Button("Delete", reverse("admin:sweep_delete", args=[pk]), "delete", Ability.RUN)
+    head: dict[str, Any] = {"crumbs": _crumbs(), "buttons": [delete], "sweep": sweep, "margin": gap(sweep.margin)}
+    if is_slow(request, *Run.objects.filter(sweep_entry__sweep=sweep)):
+        return render(request, "backoffice/sweeps/page.html", sweep.name, later=True, **head)
     report = sweep_report(sweep)
     return render(
         request,
         "backoffice/sweeps/page.html",
         sweep.name,
-        crumbs=_crumbs(),
-        buttons=[Button("Delete", reverse("admin:sweep_delete", args=[pk]), "delete", Ability.RUN)],
-        sweep=sweep,
+        **head,
         report=report,
-        margin=gap(sweep.margin),
         plan=list(zip(report.plan, sweep.todays_plan.values(), strict=False)),
         boards=[(board, quality_plot(board)) for board in report.boards],
         running=[entry.run for entry in report.entries if not report.boards or entry.run.is_active],

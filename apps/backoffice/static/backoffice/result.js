@@ -11,3 +11,6 @@ document.addEventListener("keydown", (event) => {
     }
   }
 });
+
+// A long text scrolls in its own box, which the keyboard must be able to reach.
+for (const text of document.querySelectorAll(".ui-text")) if (text.scrollHeight > text.clientHeight) text.tabIndex = 0;
