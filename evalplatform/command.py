@@ -17,6 +17,7 @@ from rich.text import Text
 
 from apps.core.errors import InputError
 from apps.core.progress import Progress, silent
+from apps.core.text import UNSTORABLE
 from evalplatform import database
 
 GATE_MISSED = 1
@@ -57,6 +58,7 @@ class Command(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
+            _require_text(options)
             self.prepare()
             return super().execute(*args, **options)
         except InputError as error:
@@ -77,6 +79,12 @@ class Command(BaseCommand):
             self.stdout.flush()
         except BrokenPipeError:
             _discard(sys.stdout)
+
+
+def _require_text(options: dict[str, Any]) -> None:
+    """Python passes on bytes that the locale cannot decode. In a path they are fine, but they cannot be stored."""
+    if UNSTORABLE.search(json.dumps(options, ensure_ascii=False, default=lambda path: None)):
+        raise InputError("A flag's value is not text in this locale's encoding. Set LC_ALL=C.UTF-8 and use UTF-8.")
 
 
 class Error(CommandError):

@@ -77,7 +77,7 @@ def add_run_options(parser: ArgumentParser) -> None:
     add("--any-regression", action="store_true", help="with --baseline, miss it on any regressed test")
 
     add = parser.add_argument_group("filing").add_argument
-    add("--folder", metavar="NAME", help="the output folder, made if needed")
+    add("--folder", type=name, metavar="NAME", help="the output folder, made if needed")
     add("--label", default="", metavar="TEXT")
 
 

@@ -110,6 +110,7 @@ def test_running_a_file_again_reuses_its_questions(transactional_db, sheet, serv
         (["--zip", "out", "--junit", "./out"], "--junit would overwrite out"),
         (["--markdown", "orders.csv"], "--markdown would overwrite orders.csv"),
         (["--baseline", "0"], "must be a run's number"),
+        (["--var", "city=K\udcf6ln"], "not text in this locale"),
         (["--any-regression"], "needs --baseline"),
         (["--agent-model", "m"], "needs --agent"),
         (["--replay", "1", "--group", "Cards"], "Leave out the files, --group"),
