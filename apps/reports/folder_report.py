@@ -8,7 +8,6 @@ from apps.reports.metrics import RunMetrics, SetMetrics, Spend, run_metrics
 from apps.reports.notices import notices, qualifiers
 from apps.runs.counts import Counts
 from apps.runs.models import OutputFolder, Run, RunSet
-from apps.runs.spec import RunSpec
 
 
 @dataclass
@@ -45,7 +44,7 @@ def folder_report(folder: OutputFolder) -> FolderReport:
 def _latest_sets(folder: OutputFolder) -> dict[int, set[int]]:
     """By run. Each test counts once, however often it was run."""
     runs = Run.objects.conclusive().filter(folder=folder)
-    whole = {pk: _is_whole(spec) for pk, spec in runs.values_list("pk", "spec")}
+    whole = {pk: spec.asks_whole_sets for pk, spec in runs.values_list("pk", "spec")}
     rows = RunSet.objects.filter(run__in=whole).values_list("run", "pk", "run__agent_name", "test_set_id", "name")
     in_order = sorted(rows, key=lambda row: (whole[row[0]], row[0]))
     latest = {(agent, test_set or name): (run, pk) for run, pk, agent, test_set, name in in_order}
@@ -53,11 +52,6 @@ def _latest_sets(folder: OutputFolder) -> dict[int, set[int]]:
     for run, pk in latest.values():
         by_run[run].add(pk)
     return by_run
-
-
-def _is_whole(spec: RunSpec) -> bool:
-    """A few chosen questions, or a replay of old answers, must not hide what a run of the whole set found."""
-    return not (spec.questions or spec.groups or spec.utterance or spec.description or spec.replay)
 
 
 def _current(run: Run, metrics: RunMetrics, set_ids: set[int]) -> CurrentRun:

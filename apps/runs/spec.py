@@ -64,3 +64,8 @@ class RunSpec(Value):
     folder: Id | None = None
     label: str = Field("", max_length=200)
     gate: Gate = Gate()
+
+    @property
+    def asks_whole_sets(self) -> bool:
+        """A few chosen questions, or a replay of old answers, must not hide what a run of the whole set found."""
+        return not (self.questions or self.groups or self.utterance or self.description or self.replay)

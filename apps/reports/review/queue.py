@@ -64,9 +64,7 @@ class Asked(NamedTuple):
 
     @property
     def is_whole(self) -> bool:
-        spec = self.spec
-        is_filtered = spec.questions or spec.groups or spec.utterance or spec.description
-        return bool(self.test_set) and not (is_filtered or spec.replay)
+        return bool(self.test_set) and self.spec.asks_whole_sets
 
     def follows(self, older: "Asked") -> bool:
         """A replay's answers are old, so it follows only the run that they are from, and other replays of that."""
