@@ -20,6 +20,11 @@ def calls_of(found):
     return {calls.purpose: calls.number for calls in found.calls}
 
 
+def test_with_nothing_chosen_it_asks_for_a_test_set(agent):
+    with pytest.raises(InputError, match="Choose at least one test set"):
+        estimate_run(RunSpec(agent=agent.pk))
+
+
 def test_the_estimate_gives_the_calls_and_cost_that_the_run_then_has(transactional_db, serve):
     agent_server, judge_server = serve(order_reply), serve(scoring(9))
     agent = make_agent(agent_server, input_price=2, output_price=8)
