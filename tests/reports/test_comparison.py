@@ -1,6 +1,8 @@
+import json
 from decimal import Decimal
 
 import pytest
+from django.core.management import CommandError, call_command
 
 from apps.judging.criteria import MATCHES_EXPECTED, RubricContent
 from apps.judging.models import RubricVersion
@@ -121,6 +123,7 @@ def test_unjudged_tests_are_neither_regressions_nor_a_way_to_win(run, serve):
     assert counts(comparison) == {"improved": 7, "unjudged": 8}
     assert comparison.difference.is_significant
     assert (comparison.winner, comparison.headline) == (None, "No winner yet: too many tests are unjudged")
+    assert compare(after, before).winner is None
 
 
 def test_variants_count_as_their_question_and_one_rejected_in_a_run_leaves_both(run):
@@ -133,6 +136,7 @@ def test_variants_count_as_their_question_and_one_rejected_in_a_run_leaves_both(
         after.results.filter(pk=after.results.exclude(variant=None).first().pk).update(excluded=True)
     comparison = compare(before, after)
     assert (counts(comparison), comparison.difference.questions) == ({"regressed": 3}, 1)
+    assert comparison.difference.mean == -1
 
 
 def test_another_judge_or_rubric_names_no_winner(run, serve):
@@ -181,6 +185,11 @@ def test_versions_are_set_against_each_other_on_the_same_selection(run):
     assert across_versions(run(agent_version="2", utterance="order 3")) == (old, new)
 
 
+def test_the_gate_takes_the_low_end_of_a_range(run, serve):
+    ended = run(bot(wrong=[1]), judge=make_model(serve(undecided_about(1))))
+    assert gate_misses(ended) == ["The pass rate is 91.7–100%, and 100% is required."]
+
+
 def test_the_gate_misses_a_real_drop_and_lets_chance_pass_unless_told_otherwise(run):
     baseline = run()
     assert set_meets_gate(baseline, baseline.sets.get().pk)
@@ -209,12 +218,17 @@ def test_a_baseline_that_cannot_be_compared_with_never_passes(run, serve):
     assert "deleted" in gate_misses(later)[0]
 
 
-def test_the_command_compares_two_files_of_answers(cli):
+def test_the_command_compares_two_files_of_answers(transactional_db, tmp_path, capsys):
     for name, days in [("old", 3), ("new", 30)]:
         rows = f"Where is it?,It arrives in 3 days.,It arrives in {days} days.\nOpen at?,At 9.,At 9.\n"
-        (cli.folder / f"{name}.csv").write_text("question,expected answer,actual answer\n" + rows)
-        cli("run", f"{name}.csv")
-    done = cli("compare", 1, 2, "--json")
-    assert [done.json[key] for key in ["improved", "regressed", "changed", "unchanged", "p_value"]] == [0, 1, 0, 1, 1]
-    assert (done.returncode, "Regressed: Where is it?" in done.stderr) == (0, True)
-    assert cli("compare", 1, 9).returncode == 2
+        (path := tmp_path / f"{name}.csv").write_text("question,expected answer,actual answer\n" + rows)
+        call_command("run", path, "--min-pass-rate", "0.5")
+    before, after = map(str, Run.objects.order_by("pk").values_list("pk", flat=True))
+    call_command("compare", before, after, "--json")
+    printed = capsys.readouterr()
+    said = json.loads(printed.out)
+    assert [said[key] for key in ["improved", "regressed", "changed", "unchanged", "p_value"]] == [0, 1, 0, 1, 1]
+    assert "Regressed: Where is it?" in printed.err
+    with pytest.raises(CommandError, match="no run") as refused:
+        call_command("compare", before, after + "0")
+    assert refused.value.returncode == 2
