@@ -66,9 +66,17 @@ class RunningCommand(command.Command):
                 raise InputError(f"--{kind} cannot write {path}: {error.strerror}.") from error
         return paths
 
-    def finish(self, run: Run, paths: dict[str, Path], as_json: bool) -> None:
+    def finish(
+        self, run: Run, paths: dict[str, Path], as_json: bool, once_planned: Callable[[], object] = bool
+    ) -> None:
         with stop_signal() as stop, progress_bar("Getting ready") as progress:
-            run = run_here(run, progress, stop.is_set)
+
+            def report(done: int, total: int, message: str = "") -> None:
+                if message == "Running":
+                    once_planned()
+                progress(done, total, message)
+
+            run = run_here(run, report, stop.is_set)
         _write_all(paths, lambda file, kind, progress: write_to(file, run, kind, progress))
         self.conclude(summarise(run), as_json)
 

@@ -213,7 +213,8 @@ def _causes(results: ResultQuerySet) -> list[Cause]:
 
 
 def _latency(results: ResultQuerySet) -> Latency | None:
-    seconds = list(results.filter(broke_off=False, seconds__isnull=False).values_list("seconds", flat=True).iterator())
+    timed = results.filter(broke_off=False).values_list("seconds", flat=True).iterator()
+    seconds = [each for each in timed if each is not None]
     if not seconds:
         return None
     twentieths = quantiles(seconds if len(seconds) > 1 else seconds * 2, n=20, method="inclusive")

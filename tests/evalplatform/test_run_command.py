@@ -1,4 +1,6 @@
+import json
 import stat
+import threading
 import zipfile
 from contextlib import suppress
 
@@ -9,6 +11,7 @@ from apps.runs.models import Run
 from apps.runs.spec import RunSpec
 from apps.runs.starting import start_run
 from tests.reports.mixed import in_turn
+from tests.runs.test_exam import knows_the_answers
 from tests.support.runs import make_set, order_reply, orders, scoring
 from tests.support.servers import Response
 
@@ -61,6 +64,25 @@ def test_readers_that_stop_early_leave_the_exit_code_to_the_gate(cli, sheet, ser
         process.stdout.close()
         process.stderr.close()
     assert process.returncode == 0
+
+
+def test_two_commands_with_files_of_one_name_each_run_their_own(cli, sheet, serve):
+    examining, other_started = threading.Event(), threading.Event()
+
+    def slow_judge(request):
+        examining.set()
+        other_started.wait(60)
+        return scoring(knows_the_answers)(request)
+
+    (other := cli.folder / "branch" / sheet.name).parent.mkdir()
+    other.write_text("\n".join(sheet.read_text().splitlines()[:4]))
+    flags = ["--agent", serve(order_reply).url, "--json"]
+    with cli.start("run", sheet, *flags, "--judge", serve(slow_judge).url) as first:
+        examining.wait(60)
+        with cli.start("run", other, *flags) as second:
+            second.stderr.readline()
+            other_started.set()
+            assert [json.loads(each.communicate()[0])["total"] for each in (first, second)] == [10, 3]
 
 
 def test_a_crash_does_not_read_as_a_missed_gate(db, monkeypatch, capsys):

@@ -1,8 +1,14 @@
 from argparse import ArgumentParser
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
+from django.core.files import locks
+
 from apps.core.errors import InputError
+from apps.core.text import storable
+from apps.core.values import digest
 from apps.runs.spec import RunSpec
 from apps.runs.starting import Unsaved, start_run
 from apps.transfer.importing import import_files
@@ -32,8 +38,10 @@ class Command(RunningCommand):
             agent=agent_at(options["agent"], options["agent_model"]),
             judge=judge_from(options["judge"], options["judge_model"], options["trust_judge"]),
         )
-        run = start_run(_with_files(spec, options), None, local=True, unsaved=unsaved)
-        return self.finish(run, paths, options["json"])
+        with ExitStack() as held:
+            _take_turn(options["files"], held)
+            run = start_run(_with_files(spec, options), None, local=True, unsaved=unsaved)
+            return self.finish(run, paths, options["json"], once_planned=held.close)
 
     def run_remotely(self, options: Options, paths: dict[str, Path]) -> None:
         from evalplatform.remote import Server
@@ -53,6 +61,16 @@ def _spec(options: Options, names: Names) -> RunSpec:
             raise InputError("Give --baseline or --baseline-folder, not both.")
         options = options | {"baseline": names.baseline_in(options["baseline_folder"])}
     return spec_from(options, names)
+
+
+def _take_turn(files: list[Path], held: ExitStack) -> None:
+    """Files of one name become one test set, which no other command may fill anew until this run is planned."""
+    (folder := settings.DATA_DIR / "locks").mkdir(exist_ok=True)
+    for key in sorted({digest(storable(path.stem).casefold()) for path in files}):
+        file = held.enter_context((folder / key).open("w"))
+        if not locks.lock(file, locks.LOCK_EX | locks.LOCK_NB):
+            console.print("Waiting for another command, which is getting a file of the same name ready.")
+            locks.lock(file, locks.LOCK_EX)
 
 
 def _with_files(spec: RunSpec, options: Options) -> RunSpec:
