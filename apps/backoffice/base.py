@@ -25,6 +25,7 @@ from apps.core.bulk import batches
 from apps.core.errors import InputError
 from apps.core.text import counted
 from apps.core.values import digest
+from apps.schedules.uses import schedules_using
 
 
 class ModelAdmin(unfold.ModelAdmin):
@@ -51,6 +52,7 @@ class ModelAdmin(unfold.ModelAdmin):
 
     def __init__(self, model: Any, admin_site: Any) -> None:
         super().__init__(model, admin_site)
+        self.search_help_text = self.search_help_text or f"Search {self.opts.verbose_name_plural}"
         if self.menu:
             admin_site.menu.append((self.menu, self.url_name("changelist"), self.view_ability))
 
@@ -215,6 +217,7 @@ class ModelAdmin(unfold.ModelAdmin):
 
     def render_delete_form(self, request: Request, context: dict[str, Any]) -> Any:
         context |= {"title": "Delete", "crumbs": self.crumbs(context["object"]), "note": self.delete_note}
+        context["schedules"] = schedules_using(self.model._default_manager.filter(pk=context["object"].pk))
         return super().render_delete_form(request, context)
 
     def delete_model(self, request: Request, obj: Any) -> None:
@@ -242,7 +245,8 @@ class ModelAdmin(unfold.ModelAdmin):
             deleted = counted(len(rows), str(self.opts.verbose_name), str(self.opts.verbose_name_plural))
             messages.success(request, f"Deleted {deleted}.")
 
-        return ask(self, request, queryset, forms.Form, delete, submit="Delete", note=self.delete_note, danger=True)
+        context: dict[str, Any] = {"note": self.delete_note, "danger": True, "schedules": schedules_using(queryset)}
+        return ask(self, request, queryset, forms.Form, delete, submit="Delete", **context)
 
 
 def _readable(value: object, field: Any) -> object:

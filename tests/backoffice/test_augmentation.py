@@ -130,9 +130,13 @@ def test_settings_in_the_dialog_are_checked_and_saved_once(client, cards, agent)
 
 def test_settings_need_a_writer_and_deleting_them_only_outdates_their_variants(client, cards, writer):
     add = reverse("admin:augmentation_augmentationsettings_add")
-    data = submitted(client.get(add), "augmentationsettings_form") | {"name": "Seniors", "age": "65 and over"}
-    assert "Choose the language model" in client.post(add, data).text
-    client.post(add, data | {"writer": make_model(writer).pk})
+    data = submitted(client.get(add), "augmentationsettings_form")
+    assert data["method"] == ["mechanical"]  # as there is no model yet
+    assert "Choose the language model" in client.post(add, data | {"name": "Seniors", "method": "model"}).text
+    make_model(writer)
+    client.post(
+        add, submitted(client.get(add), "augmentationsettings_form") | {"name": "Seniors", "age": "65 and over"}
+    )
     Maker(settings := AugmentationSettings.objects.get(name="Seniors")).make_missing(wordings_of(cards))
     client.post(reverse("admin:augmentation_augmentationsettings_delete", args=[settings.pk]), {"post": "yes"})
     assert len(listed(client, "state=outdated")) == 9

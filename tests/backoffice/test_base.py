@@ -9,6 +9,7 @@ from apps.backoffice.site import site
 from apps.core.errors import InputError
 from apps.judging.models import Rubric
 from apps.testsets.models import Group, TestSet
+from tests.support.runs import make_set
 from tests.testsets import made
 
 
@@ -56,3 +57,23 @@ def test_an_edit_locks_its_row_and_can_be_found_in_the_audit_trail(as_administra
     assert audit.history(group).get().changes == {"sensitive": ("no", "yes")}
     for query, count in (("q=sensitive&who=administrator&kind=group", 1), ("q=loans", 0), ("who=expert", 0)):
         assert as_administrator.get(f"/audit-trail/?{query}").context["cl"].result_count == count
+
+
+def test_a_long_name_wraps_and_stays_text_in_lists_and_forms(browse, administrator):
+    name = "<img src=x> مرحبا 🎉 " + "W" * 150
+    make_set("Hello?", name=name, use_case=name)
+    page = browse(administrator, "/test-sets/")
+    for path, part in [("/test-sets/", "#result_list"), ("/runs/new/", ".ui-option:has([name=test_sets])")]:
+        page.goto(path)
+        assert name in page.inner_text(part)
+        assert page.locator(part).evaluate("part => part.getBoundingClientRect().left + part.scrollWidth") < 1280
+
+
+def test_a_long_list_of_choices_is_ticked_and_cleared_at_once(browse, administrator):
+    for _ in range(4):
+        make_set("Hello?")
+    page = browse(administrator, "/runs/new/")
+    sets = page.locator("[data-field=test_sets]")
+    for button, ticked in [("Select all", 4), ("Clear selections", 0)]:
+        sets.get_by_role("button", name=button).click()
+        assert sets.locator(":checked").count() == ticked

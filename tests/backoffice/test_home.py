@@ -1,5 +1,3 @@
-import re
-
 import pytest
 
 from apps.judging import approval
@@ -7,9 +5,10 @@ from apps.judging.criteria import MATCHES_EXPECTED, RubricContent
 from apps.runs.models import Run
 from apps.runs.spec import RunSpec
 from apps.runs.starting import start_run
+from tests.backoffice.test_questions_in_a_browser import press
 from tests.reports.bots import bot
 from tests.support.browser import screenshot
-from tests.support.runs import make_agent, make_set, orders, run_now
+from tests.support.runs import make_agent, make_set, order_reply, orders, run_now, scoring
 
 
 @pytest.fixture
@@ -25,24 +24,30 @@ def history(transactional_db, serve, administrator):
     approval.submit(draft, administrator)
 
 
-def test_the_checklist_ticks_itself_off_and_goes_after_the_first_judged_run(
+def test_the_checklist_leads_from_nothing_to_a_run_judged_by_the_new_model(
     serve, background_worker, browse, administrator
 ):
     page = browse(administrator, "/")
-    assert page.locator(".home-steps .ui-primary").inner_text() == "Connect an agent"
+    next_step = page.locator(".home-steps .ui-primary")
     screenshot(page, "home-empty")
-    make_agent(serve(bot())), make_set(*orders(3))
-    page.reload()
-    assert (page.locator(".home-steps .ui-badge").count(), page.inner_text(".home-steps .ui-primary")) == (
-        2,
-        "Start a run",
-    )
-    page.get_by_role("link", name="Start a run").click()
-    page.get_by_role("button", name="Start run").click()
-    page.wait_for_url(re.compile(r"/runs/\d+/"))
+    for name, reply in [("Shop", order_reply), ("Judge", scoring(9))]:
+        next_step.click()
+        for field, text in {"name": name, "url": serve(reply).url, "model": "model"}.items():
+            page.fill(f"[name={field}]", text)
+        if name == "Judge":
+            page.get_by_label("Trust without the exam").check()
+        press(page, "Save")
+    assert page.locator(".home-steps .ui-badge").count() == 2
+    next_step.click()
+    sheet = b"question,answer\nWhere is order 1?,It takes a few days.\n"
+    page.get_by_label("Files").set_input_files({"name": "orders.csv", "mimeType": "text/csv", "buffer": sheet})
+    press(page, "Preview")
+    press(page, "Import")
+    page.get_by_role("link", name="Run", exact=True).click()
+    press(page, "Start run")
     page.goto("/")
     page.get_by_text("How did the latest run go?").wait_for()
-    assert page.locator(".home-steps").count() == 0
+    assert (page.locator(".home-steps").count(), Run.objects.get().judge.name) == (0, "Judge")
 
 
 def test_each_role_sees_its_own_job_and_no_link_that_it_may_not_follow(

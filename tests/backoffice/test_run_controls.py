@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from apps.accounts import audit
 from apps.backoffice.screens.runs.controls import run_buttons
-from apps.runs.models import OutputFolder, Run
+from apps.runs.models import OutputFolder, Run, RunSet
 from apps.runs.spec import RunSpec
 from apps.runs.starting import start_run
 from tests.support.jobs import work_off_queue
@@ -41,6 +41,8 @@ def test_buttons_fit_the_state_and_the_role(administrator, stakeholder):
     assert labels(administrator, stored_run(status="revoked"))[0] == "Resume"
     assert "Pin as baseline" in labels(administrator, stored_run(status="success"))
     assert "Pin as baseline" not in labels(administrator, stored_run(status="success", trial=True))
+    assert "Run again" not in labels(administrator, stored_run(status="success", source="agent"))  # given as a URL
+    assert "Run again" not in labels(administrator, stored_run(status="success", spec=RunSpec()))  # submitted
     assert labels(stakeholder, stored_run(status="success")) == []
 
 
@@ -105,7 +107,10 @@ def test_runs_are_searched_filtered_and_sorted(client):
     stored_run("Waiting")
 
     assert listed(client, "") == ["Waiting", "Poor", "Good"]
-    assert listed(client, "o=-6") == listed(client, "o=-5") == ["Good", "Poor", "Waiting"]
+    assert listed(client, "o=-7") == listed(client, "o=-6") == ["Good", "Poor", "Waiting"]
+    for label, name in [("Good", "b"), ("Poor", "C"), ("Waiting", "A")]:
+        RunSet.objects.filter(run__label=label).update(name=name)
+    assert listed(client, "o=3") == ["Waiting", "Good", "Poor"]
     assert listed(client, "q=poo") == listed(client, "rate=low") == listed(client, "scored=1-10-lt") == ["Poor"]
     assert listed(client, f"set={good.spec.test_sets[0]}") == ["Good"]
     assert listed(client, "status__exact=pending") == ["Waiting"]

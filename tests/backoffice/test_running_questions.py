@@ -4,9 +4,12 @@ from itertools import cycle
 import pytest
 from playwright.sync_api import expect
 
+from apps.connections.models import Agent
 from apps.runs.deleting import mark_deleted
 from apps.runs.history import last_showings
+from apps.runs.models import Run
 from apps.testsets.models import TestSet
+from apps.testsets.sets import add_to_set
 from tests.support.browser import screenshot
 from tests.support.runs import make_agent, make_set, order_reply, orders, run_now
 from tests.support.servers import completion
@@ -18,15 +21,42 @@ def run_selected(client, path, ids, **data):
     return client.post(path, {"action": "run", "index": 0, "_selected_action": ids, **data}).url
 
 
-def test_running_several_questions_creates_a_set_and_running_one_does_not(client):
+def test_several_questions_become_a_set_only_once_their_run_starts(client):
     ids = list(make_set(*orders(12)).questions.values_list("pk", flat=True))
+    agent = Agent.objects.create(name="Shop", url="http://127.0.0.1/v1", model="shop")
 
-    assert run_selected(client, "/questions/", ids[:1]) == f"/runs/new/?question={ids[0]}"
-    urls = [run_selected(client, "/questions/", ids[:2]), run_selected(client, "/questions/?q=1", ids, select_across=1)]
+    one, four = (
+        run_selected(client, "/questions/", ids[:1]),
+        run_selected(client, "/questions/?q=1", ids, select_across=1),
+    )
+    assert "they become a test set" in client.get(four).text
+    client.post(one, {"agent": agent.pk})
+    client.post(four, {"agent": agent.pk, "utterance": "No question says this"})
+    assert (TestSet.objects.count(), Run.objects.count()) == (1, 1)
 
-    made = list(TestSet.objects.order_by("pk"))[1:]
-    assert urls == [f"/runs/new/?set={each.pk}" for each in made]
-    assert [each.questions.count() for each in made] == [2, 4]
+    client.post(four, {"agent": agent.pk})
+    made = TestSet.objects.get(name__startswith="Selection")
+    assert (made.questions.count(), Run.objects.latest("pk").spec.test_sets) == (4, [made.pk])
+
+
+def test_selected_questions_keep_the_variables_of_a_set_that_has_them_all(client):
+    whole = make_set(*orders(3), variables={"customer": "7"})
+    ids, part = list(whole.questions.values_list("pk", flat=True)), make_set("Hello?", name="Part")
+    add_to_set(part, ids[:1])
+
+    dialog = client.get(run_selected(client, "/questions/", ids[:2]))
+
+    tests = dialog.context["spec_form"].sections[0]["test_sets"]
+    assert tests.value() == [pk for pk, _ in tests.field.choices] == [whole.pk]
+
+
+def test_a_selection_too_large_for_a_link_is_named_as_a_set_first(client):
+    make_set(*orders(201))
+
+    url = run_selected(client, "/questions/", [1], select_across=1, answered=1, name="Everything")
+
+    made = TestSet.objects.get(name="Everything")
+    assert (url, made.questions.count()) == (f"/runs/new/?set={made.pk}", 201)
 
 
 def test_selected_sets_are_run_together(client):

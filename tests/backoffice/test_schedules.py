@@ -4,8 +4,10 @@ from django.test.utils import CaptureQueriesContext
 from playwright.sync_api import expect
 
 from apps.accounts import audit
+from apps.connections.models import Agent
 from apps.runs.models import Run
-from apps.runs.spec import Gate
+from apps.runs.spec import Gate, RunSpec
+from apps.runs.starting import start_run
 from apps.schedules.firing import fire_schedules, run_now
 from apps.schedules.models import Schedule
 from apps.schedules.news import report_firings
@@ -61,6 +63,28 @@ def test_its_page_says_why_it_could_not_start(as_administrator, db):
     make_due(schedule)
     fire_schedules()
     assert "There is no test set" in as_administrator.get(f"/schedules/{schedule.pk}/overview/").text
+
+
+def test_a_run_is_scheduled_with_its_own_choices(as_administrator, test_set):
+    spec = RunSpec(test_sets=[make_set("Hello?").pk], agent=Agent.objects.get().pk, repeats=3)
+    run = start_run(spec, None, local=True)
+    save(as_administrator, f"/schedules/add/?like={run.pk}", name="Nightly")
+    assert Schedule.objects.get().spec == spec.but(judge="builtin")
+
+
+def test_deleting_what_a_schedule_uses_is_warned_of_and_nothing_takes_its_place(as_administrator, test_set):
+    client, agent = as_administrator, Agent.objects.get()
+    other = Agent.objects.create(name="Another", url=agent.url, model="other")
+    schedule = make_schedule(test_set, agent, name="Every night")
+    selected = {"action": "delete_selected", "index": 0, "_selected_action": test_set.pk}
+    assert "Every night" in client.post("/test-sets/", selected).text
+    assert "Every night" in client.get(f"/agents/{agent.pk}/delete/").text
+    assert "Every night" not in client.get(f"/agents/{other.pk}/delete/").text
+
+    agent.delete()
+
+    assert "It cannot start as it is" in client.get(f"/schedules/{schedule.pk}/overview/").text
+    assert "There is no agent" in save(client, f"/schedules/{schedule.pk}/", name="Renamed").text
 
 
 def test_pages_ask_no_more_of_the_database_for_more_rows(as_administrator, db):

@@ -53,4 +53,4 @@ class AuditAdmin(ModelAdmin):
         return format_html(html, capfirst(entry.kind), entry.action, entry.object_name)
 
     def what_changed(self, entry: AuditEntry) -> str:
-        return render_to_string("backoffice/ui/changes.html", {"changes": entry.changes})
+        return render_to_string("backoffice/ui/changes.html", {"changes": entry.changes, "fold": True})

@@ -6,7 +6,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from apps.accounts.roles import Ability
-from apps.backoffice.pages import page, render
+from apps.backoffice.pages import ids_in, page, render
 from apps.backoffice.site import Request
 from apps.core import jobs
 from apps.core.text import clip, counted
@@ -51,7 +51,7 @@ def export_page(request: Request) -> HttpResponse:
 def chosen_sets(request: Request) -> list[TestSet]:
     """Those that `?set=ID` names."""
     ids = set(request.GET.getlist("set"))
-    found = list(TestSet.objects.filter(pk__in=[pk for pk in ids if pk.isdecimal() and len(pk) < 19]))
+    found = list(TestSet.objects.filter(pk__in=ids_in(ids)))
     if len(found) < len(ids):
         raise Http404
     return found

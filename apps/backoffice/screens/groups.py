@@ -2,11 +2,14 @@ from typing import Any
 
 from django.contrib import admin
 from django.db.models import Count, QuerySet
+from django.urls import reverse
+from django.utils.html import format_html
 
 from apps.accounts.roles import Ability
 from apps.backoffice.base import ModelAdmin
 from apps.backoffice.site import Menu, Request, site
 from apps.backoffice.templatetags.ui import badge
+from apps.core.text import counted
 from apps.testsets.models import Group
 
 
@@ -35,4 +38,5 @@ class GroupAdmin(ModelAdmin):
 
     @admin.display(description="Questions", ordering="size")
     def question_count(self, group: Any) -> str:
-        return f"{group.size:,}"
+        link = f"{reverse('admin:testsets_question_changelist')}?group={group.pk}"
+        return format_html('<a class="ui-link" href="{}">{}</a>', link, counted(group.size, "question"))

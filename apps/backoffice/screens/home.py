@@ -82,9 +82,14 @@ def _active() -> list[Run]:
     return list(Run.objects.active().order_by("-pk")[:20])
 
 
+def _upload_url() -> str:
+    """As a test set, which is what a run takes."""
+    return f"{reverse('admin:upload')}?as=set"
+
+
 def _shortcuts() -> list[Button]:
     return [
-        Button("Upload questions", reverse("admin:upload"), "upload"),
+        Button("Upload questions", _upload_url(), "upload"),
         Button("New run", reverse("admin:run_new"), "play_arrow", primary=True),
     ]
 
@@ -95,21 +100,22 @@ def _checklist() -> list[Step]:
     if judged.exclude(agent_name=tour.AGENT).exists():
         return []
     has_questions = TestSet.objects.exclude(name__in=tour.SETS).exists()
-    judges = f"admin:connections_languagemodel_{'changelist' if LanguageModel.objects.chat().exists() else 'add'}"
+    model = LanguageModel.objects.chat().first()
+    add_model = f"{reverse('admin:connections_languagemodel_add')}?checklist"
     return [
         Step(
             "Connect your agent",
             "Give its address, and try it with one message.",
             "Connect an agent",
-            reverse("admin:connections_agent_add"),
+            f"{reverse('admin:connections_agent_add')}?checklist",
             Agent.objects.exclude(name=tour.AGENT).exists(),
         ),
         Step(
             "Choose a judge",
             "Optional. A language model scores answers by their meaning. Without one, the built-in judge decides "
             "where the text makes it sure.",
-            "Add a language model",
-            reverse(judges),
+            "Choose the default judge" if model else "Add a language model",
+            reverse("admin:connections_languagemodel_change", args=[model.pk]) if model else add_model,
             LanguageModel.objects.filter(is_default_judge=True).exists(),
             is_skipped=has_questions,
         ),
@@ -117,7 +123,7 @@ def _checklist() -> list[Step]:
             "Upload your questions",
             "A spreadsheet with a column of questions and a column of expected answers.",
             "Upload questions",
-            reverse("admin:upload"),
+            _upload_url(),
             has_questions,
         ),
         Step(

@@ -4,7 +4,7 @@ from django.http import HttpResponse
 
 from apps.accounts.roles import Ability
 from apps.augmentation.models import AugmentationSettings
-from apps.backoffice.pages import operation
+from apps.backoffice.pages import ids_in, operation
 from apps.backoffice.screens.augmentation.settings import show_preview
 from apps.backoffice.screens.runs.spec_form import SpecForm
 from apps.backoffice.site import Request
@@ -18,8 +18,7 @@ def preview(request: Request) -> HttpResponse:
     """Of the run dialog as it is filled in."""
 
     def chosen() -> tuple[AugmentationSettings, Iterable[str]]:
-        questions = [int(pk) for pk in request.GET.getlist("question") if pk.isdecimal() and len(pk) < 19]
-        form = SpecForm(request.POST, RunSpec(questions=questions))
+        form = SpecForm(request.POST, RunSpec(questions=ids_in(request.GET.getlist("question"))))
         is_valid = form.is_valid()
         settings = next(filter(None, (getattr(section, "variant_settings", None) for section in form.sections)), None)
         if not (is_valid and settings):

@@ -6,6 +6,7 @@ from django.contrib import admin
 from django.db.models import Model
 
 from apps.augmentation.models import AugmentationSettings, Variant, VariantQuerySet
+from apps.backoffice.pages import id_in
 from apps.testsets.models import Question, TestSet
 
 OUTDATED = "outdated"
@@ -23,8 +24,7 @@ class RowFilter(admin.SimpleListFilter):
         return bool(self.value() or self.lookup_choices)  # Django would ignore a filter that has no choices
 
     def chosen(self) -> Any:
-        pk = self.value() or ""
-        return self.named._default_manager.filter(pk=pk).first() if pk.isdecimal() and len(pk) < 19 else None
+        return self.named._default_manager.filter(pk=id_in(self.value())).first()
 
     def queryset(self, request: Any, queryset: Any) -> Any:
         if not self.value():

@@ -18,7 +18,7 @@ from apps.augmentation.making import originals_of
 from apps.augmentation.models import AugmentationSettings, Variant, VariantQuerySet
 from apps.backoffice.actions import action, ask
 from apps.backoffice.base import ModelAdmin
-from apps.backoffice.pages import Button
+from apps.backoffice.pages import Button, id_in
 from apps.backoffice.screens.augmentation import filters
 from apps.backoffice.screens.augmentation.variant_pages import variant_page
 from apps.backoffice.site import Menu, Request, site
@@ -66,9 +66,9 @@ class VariantAdmin(ModelAdmin):
         settings = Button(
             "Augmentation settings", reverse("admin:augmentation_augmentationsettings_changelist"), "tune"
         )
-        if not (question := request.GET.get("question", "")).isdecimal() or len(question) > 18:
+        if not (question := id_in(request.GET.get("question"))):
             return [settings]
-        add = reverse("admin:variant_add", args=[int(question)])
+        add = reverse("admin:variant_add", args=[question])
         return [settings, Button("Add variant", add, "add", Ability.EDIT_TESTS, primary=True)]
 
     def get_queryset(self, request: Request) -> Any:
@@ -94,7 +94,7 @@ class VariantAdmin(ModelAdmin):
 
     @admin.display(description="Settings")
     def made_by(self, variant: Any) -> str:
-        return format_html(CELL + NOTE, variant.settings, variant.origin)
+        return format_html(CELL + NOTE, variant.settings, clip(variant.origin, 60))
 
     @admin.display(description="State")
     def status(self, variant: Any) -> str:

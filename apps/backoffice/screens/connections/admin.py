@@ -6,11 +6,12 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.text import capfirst
 
 from apps.accounts.roles import Ability
 from apps.backoffice.base import ModelAdmin
+from apps.backoffice.pages import id_in
 from apps.backoffice.screens.connections.form import ConnectionForm
 from apps.backoffice.screens.connections.inputs import declared, field_for
 from apps.backoffice.site import Request
@@ -43,6 +44,10 @@ class ConnectionAdmin(ModelAdmin):
     def fingerprint(self, obj: Any) -> str:
         return digest(super().fingerprint(obj), obj.sealed_secrets)
 
+    def response_post_save_add(self, request: Request, obj: Any) -> Any:
+        """Someone who follows Home's checklist goes back to its next step."""
+        return redirect("admin:index") if "checklist" in request.GET else super().response_post_save_add(request, obj)
+
     @admin.display(description="URL", ordering="url")
     def address(self, connection: Connection) -> str:
         return clip(connection.url, 60)
@@ -59,8 +64,8 @@ def described(value: Value) -> dict[str, object]:
 
 def form_to_test(request: Request, kind: type[ConnectionForm]) -> ConnectionForm:
     """The form as it is typed now. It is never saved, so it needs no name, and its name may be taken."""
-    saved = request.POST.get("_saved", "")
-    instance = get_object_or_404(kind._meta.model, pk=saved) if saved.isdecimal() else None
+    saved = id_in(request.POST.get("_saved"))
+    instance = get_object_or_404(kind._meta.model, pk=saved) if saved else None
     form = kind(request.POST, instance=instance)
     del form.fields["name"]
     form.instance.name = request.POST.get("name", "").strip() or "unnamed"

@@ -23,9 +23,9 @@ class AgentForm(ConnectionForm):
     """A new agent's preset fixes its protocol, and the protocol decides which fields there are."""
 
     layout = {
-        "Agent": ["name", "url", "version"],
+        "Agent": ["name", "url", "model", "version"],
         SIGN_IN: [],
-        "Model": ["model", "system_prompt"],
+        "Model": ["system_prompt"],
         "Request": [],
         "Reply": [],
     }
@@ -36,7 +36,8 @@ class AgentForm(ConnectionForm):
         fields = ["name", "url", "version", "model", "system_prompt", "input_price", "output_price", "timeout"]
         field_classes = {"system_prompt": Text}
         help_texts = {
-            "system_prompt": "A variable goes where you write its {{name}}. Any others are listed after the prompt."
+            "model": "The name by which its server knows it, such as gpt-4.1-mini.",
+            "system_prompt": "A variable goes where you write its {{name}}. Any others are listed after the prompt.",
         }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -65,7 +65,8 @@ class LanguageModelForm(ConnectionForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.initial["default_judge"] = self.instance.is_default_judge
+        is_first = not self.instance.pk and not LanguageModel.objects.chat().exists()
+        self.initial["default_judge"] = self.instance.is_default_judge or is_first
         wanted = self.data.get("_preset") or self.initial.get("preset")
         if not self.instance.pk and wanted in PURPOSES:
             self.instance.kind = wanted

@@ -6,16 +6,16 @@ from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpResponse
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.html import format_html
 
-from apps.accounts import audit
 from apps.accounts.roles import Ability
 from apps.backoffice.actions import action, ask
 from apps.backoffice.base import ModelAdmin
-from apps.backoffice.pages import Button
+from apps.backoffice.pages import Button, id_in
 from apps.backoffice.screens.questions import bulk, expectations, running
 from apps.backoffice.screens.questions.filters import GroupFilter, SetFilter
 from apps.backoffice.screens.questions.form import QuestionForm
@@ -32,6 +32,7 @@ from apps.testsets.selections import delete_questions, matching
 from apps.testsets.sets import add_to_set
 
 Questions = QuerySet[Question]
+IN_A_LINK = 200  # ids that any proxy lets through in a URL
 
 
 def expectation(script: Script) -> str:
@@ -130,8 +131,7 @@ class QuestionAdmin(ModelAdmin):
 
     def destination(self, request: Request) -> TestSet | None:
         """The set whose “Add question” button led to the form."""
-        pk = request.GET.get("set", "")
-        return TestSet.objects.filter(pk=pk).first() if pk.isdecimal() and len(pk) < 19 else None
+        return TestSet.objects.filter(pk=id_in(request.GET.get("set"))).first()
 
     def render_change_form(self, request: Request, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         question = context["original"]
@@ -164,8 +164,16 @@ class QuestionAdmin(ModelAdmin):
         delete_questions([obj.pk], request.user)
 
     @action("Run", Ability.RUN, "play_arrow")
-    def run(self, request: Request, questions: Questions) -> HttpResponse:
-        return running.run_selection(request, questions)
+    def run(self, request: Request, questions: Questions) -> HttpResponse | None:
+        def create(form: bulk.NewSetForm) -> HttpResponse:
+            test_set = form.save_as(request.user)
+            return bulk.apply(request, "add", questions, test_set, running.dialog_for("set", test_set.pk))
+
+        ids = list(questions.order_by("pk").values_list("pk", flat=True)[: IN_A_LINK + 1])
+        if len(ids) <= IN_A_LINK:
+            return redirect(running.dialog_for("question", *ids))
+        note = "This many questions run as a test set. Name it, and then choose how to run it."
+        return ask(self, request, questions, bulk.NewSetForm, create, submit="Create the test set", note=note)
 
     @action("Add to set", Ability.EDIT_TESTS, "playlist_add")
     def add_to_test_set(self, request: Request, questions: Questions) -> HttpResponse | None:
@@ -180,8 +188,7 @@ class QuestionAdmin(ModelAdmin):
     @action("Create set", Ability.EDIT_TESTS, "create_new_folder")
     def create_test_set(self, request: Request, questions: Questions) -> HttpResponse | None:
         def create(form: bulk.NewSetForm) -> HttpResponse:
-            test_set = form.save()
-            audit.record(request.user, "added", test_set, after={"name": test_set.name, "use case": test_set.use_case})
+            test_set = form.save_as(request.user)
             return bulk.apply(request, "add", questions, test_set, set_page(test_set))
 
         return ask(self, request, questions, bulk.NewSetForm, create, submit="Create the test set")

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
+from apps.accounts import audit
 from apps.accounts.models import User
 from apps.backoffice.site import Request
 from apps.core import jobs
@@ -40,6 +41,11 @@ class NewSetForm(forms.ModelForm):
         model = TestSet
         fields = ["name", "use_case"]
         help_texts = {"use_case": "What the agent is being tested for, such as card support."}
+
+    def save_as(self, user: User) -> TestSet:
+        test_set = self.save()
+        audit.record(user, "added", test_set, after={"name": test_set.name, "use case": test_set.use_case})
+        return test_set
 
 
 def apply(

@@ -3,6 +3,7 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import Exists, Model, OuterRef, QuerySet
 
+from apps.backoffice.pages import id_in
 from apps.testsets.models import Group, Membership, Question, TestSet
 
 NONE = "none"
@@ -23,7 +24,7 @@ class LinkFilter(admin.SimpleListFilter):
             return queryset
         if value == NONE:
             return queryset.filter(~Exists(self.links.objects.filter(question=OuterRef("pk"))))
-        if not value.isdecimal() or len(value) > 18:
+        if not id_in(value):
             return queryset.none()
         return queryset.filter(pk__in=self.links.objects.filter(**{self.column: value}).values("question"))
 

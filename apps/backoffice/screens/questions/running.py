@@ -3,20 +3,18 @@
 from itertools import count
 from typing import Any
 
-from django.db.models import QuerySet
-from django.http import HttpResponse
-from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.formats import date_format
 from unfold.views import ChangeList
 
 from apps.accounts import audit
+from apps.accounts.models import User
 from apps.backoffice.paging import page_of
-from apps.backoffice.screens.questions import bulk
 from apps.backoffice.site import Request
 from apps.runs.history import last_showings, runs_of, showings_in
 from apps.testsets.models import Question, TestSet
+from apps.testsets.sets import add_to_set
 
 HISTORY_SIZE = 10
 
@@ -25,15 +23,14 @@ def dialog_for(parameter: str, *ids: int) -> str:
     return f"{reverse('admin:run_new')}?{'&'.join(f'{parameter}={pk}' for pk in ids)}"
 
 
-def run_selection(request: Request, questions: QuerySet[Question]) -> HttpResponse:
+def set_of_selection(ids: list[int], user: User) -> TestSet:
     """Several questions become a test set, so that their runs can be compared."""
-    if len(first := list(questions.values_list("pk", flat=True)[:2])) == 1:
-        return redirect(dialog_for("question", *first))
     stem = f"Selection of {date_format(timezone.localtime(), 'DATETIME_FORMAT')}"
     names = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
     test_set = next(made for made, is_new in (TestSet.objects.get_or_create(name=name) for name in names) if is_new)
-    audit.record(request.user, "added", test_set, after={"name": test_set.name})
-    return bulk.apply(request, "add", questions, test_set, dialog_for("set", test_set.pk))
+    audit.record(user, "added", test_set, after={"name": test_set.name})
+    add_to_set(test_set, ids, user)
+    return test_set
 
 
 class ListWithShowings(ChangeList):

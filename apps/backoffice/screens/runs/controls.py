@@ -33,12 +33,17 @@ def run_buttons(request: Request, run: Run) -> list[Button]:
     def dialog(parameter: str) -> str:
         return f"{reverse('admin:run_new')}?{parameter}={run.pk}"
 
+    schedule = f"{reverse('admin:schedules_schedule_add')}?like={run.pk}"
     offers = [
         (not over, Button("Revoke", to("run_revoke"), "block", Ability.RUN, post=True)),
         (stopped, Button("Resume", to("run_resume"), "resume", Ability.RUN, post=not _is_capped(run), primary=True)),
         (can_retry, Button("Retry errors", to("run_retry"), "refresh", Ability.RUN, post=True)),
-        (can_repeat, Button("Run again", to("run_again"), "play_arrow", Ability.RUN, post=True)),
+        (
+            can_repeat and not _given_as_url(run),
+            Button("Run again", to("run_again"), "play_arrow", Ability.RUN, post=True),
+        ),
         (can_repeat, Button("Run with changes", dialog("like"), "tune", Ability.RUN)),
+        (can_repeat and is_live, Button("Schedule", schedule, "schedule", Ability.SCHEDULE)),
         (over, Button("Judge again", to("run_judge"), "gavel", Ability.RUN)),
         (assessed, Button("Replay", dialog("replay"), "replay", Ability.RUN)),
         (can_pin, Button("Pin as baseline", to("run_pin"), "keep", Ability.RUN, post=True)),
@@ -55,6 +60,11 @@ def run_crumbs(run: Run) -> list[tuple[str, str]]:
 
 def _broke_off(run: Run) -> bool:
     return run.results.in_totals().filter(verdict__in=[Verdict.ERROR, Verdict.NEEDS_JUDGE], broke_off=True).exists()
+
+
+def _given_as_url(run: Run) -> bool:
+    """The command line's own agent or judge, which only it can call again."""
+    return (run.source == Run.Source.AGENT and not run.spec.agent) or bool(run.judge.model and not run.judge.model.id)
 
 
 def _is_capped(run: Run) -> bool:

@@ -14,6 +14,7 @@ from apps.backoffice.site import Request, site
 from apps.core.errors import InputError
 from apps.runs.models import OutputFolder, Run
 
+NAME = '<a class="ui-name" href="{}" dir="auto">{}</a>'
 LINK = '<a class="ui-link" href="{}" dir="auto">{}</a>'
 
 
@@ -43,7 +44,7 @@ class FolderAdmin(ModelAdmin):
 
     @admin.display(ordering="name")
     def folder(self, folder: OutputFolder) -> str:
-        return format_html(LINK, f"{reverse('admin:runs_run_changelist')}?folder__id__exact={folder.pk}", folder)
+        return format_html(NAME, f"{reverse('admin:runs_run_changelist')}?folder__id__exact={folder.pk}", folder)
 
     @admin.display(description="Runs", ordering="size")
     def run_count(self, folder: Any) -> str:
@@ -58,7 +59,7 @@ class FolderAdmin(ModelAdmin):
         report, settings = (
             reverse(name, args=[folder.pk]) for name in ["admin:folder_report", self.url_name("change")]
         )
-        return format_html(f"{LINK} · {LINK}", report, "Report", settings, "Details")
+        return format_html(f"{LINK} · {LINK}", report, "Report", settings, "Rename")
 
     @transaction.atomic
     def save_model(self, request: Request, obj: OutputFolder, form: Any, change: bool) -> None:

@@ -6,8 +6,8 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.templatetags.admin_list import result_headers
 from django.db import transaction
-from django.db.models import F, QuerySet
-from django.db.models.functions import Coalesce
+from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce, Lower
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
@@ -16,7 +16,7 @@ from django.urls import URLPattern, reverse
 from apps.accounts.roles import Ability
 from apps.backoffice.actions import action, ask
 from apps.backoffice.base import ModelAdmin
-from apps.backoffice.pages import Button, page
+from apps.backoffice.pages import Button, id_in, page
 from apps.backoffice.screens.runs.controls import run_crumbs
 from apps.backoffice.site import Menu, Request, site
 from apps.core.errors import InputError
@@ -25,6 +25,11 @@ from apps.judging.criteria import Scale
 from apps.runs import filing
 from apps.runs.deleting import delete_runs
 from apps.runs.models import OutputFolder, Run, RunSet
+
+
+def _listed() -> QuerySet[Run]:
+    names = RunSet.objects.filter(run=OuterRef("pk")).order_by("pk").values("name")
+    return Run.objects.select_related("folder").annotate(first_set=Subquery(names[:1]), second_set=Subquery(names[1:2]))
 
 
 class SetFilter(admin.SimpleListFilter):
@@ -89,13 +94,15 @@ class RunAdmin(ModelAdmin):
     delete_note = "Its results, judgements and reviews go with it. Questions and golden dialogs stay."
 
     change_list_template = "backoffice/runs/list.html"
-    list_display = ["id", "label", "status", "type", "rate", "mean", "created", "finished"]
+    list_display = ["id", "label", "test_set", "status", "type", "rate", "mean", "created", "finished"]
     list_filter = ["folder", "status", SetFilter, "created", PassRateFilter, ScoreFilter, "type"]
-    list_select_related = ["folder"]
     search_fields = ["=id", "label", "folder__name", "agent_name", "agent_version"]
     search_help_text = "Search runs"
     ordering = ["-id"]
     actions = ["compare", "move", "delete_selected"]
+
+    def get_queryset(self, request: Request) -> QuerySet[Run]:
+        return _listed().order_by(*self.ordering)
 
     def get_urls(self) -> list[URLPattern]:
         """A run's own page is its report."""
@@ -110,10 +117,9 @@ class RunAdmin(ModelAdmin):
             Button("Output folders", reverse("admin:runs_outputfolder_changelist"), "folder"),
         ]
         new = reverse("admin:run_new")
-        pk = request.GET.get("folder__id__exact", "")
-        if not (pk.isdecimal() and len(pk) < 19):
+        if not (pk := id_in(request.GET.get("folder__id__exact"))):
             return [*lists, Button("New run", new, "play_arrow", Ability.RUN, primary=True)]
-        report = Button("Folder report", reverse("admin:folder_report", args=[int(pk)]), "summarize")
+        report = Button("Folder report", reverse("admin:folder_report", args=[pk]), "summarize")
         return [*lists, report, Button("New run", f"{new}?folder={pk}", "play_arrow", Ability.RUN, primary=True)]
 
     def changelist_view(self, request: Request, extra_context: Any = None) -> Any:
@@ -121,6 +127,10 @@ class RunAdmin(ModelAdmin):
         if changelist := getattr(response, "context_data", {}).get("cl"):
             response.context_data["headers"] = list(result_headers(changelist))[1:]
         return response
+
+    @admin.display(ordering=Lower("first_set"))
+    def test_set(self, run: Any) -> str:
+        return run.first_set
 
     # A run without a figure sorts below the worst. The cells are in backoffice/runs/row.html.
     @admin.display(description="Pass rate", ordering=Coalesce(F("pass_rate"), -1.0))
@@ -158,5 +168,5 @@ class RunAdmin(ModelAdmin):
 
 @page("runs/<int:pk>/row/", "run_row", Ability.SEE_RUNS)
 def row(request: Request, pk: int) -> HttpResponse:
-    run = Run.objects.select_related("folder").filter(pk=pk).first()
+    run = _listed().filter(pk=pk).first()
     return TemplateResponse(request, "backoffice/runs/row.html", {"run": run}) if run else HttpResponse()

@@ -57,7 +57,11 @@ class Section(forms.Form):
         return self.initial != self.initial_from(RunSpec())
 
     def offer(self, name: str, choices: Iterable[tuple[Any, str]]) -> None:
-        self.fields[name].choices = list(choices)  # type: ignore[attr-defined]
+        """A browser would put the first choice in the place of one that has been deleted, unnoticed."""
+        offered, chosen = list(choices), self.initial.get(name)
+        if isinstance(chosen, int) and chosen not in dict(offered):
+            offered.insert(0, (chosen, "Deleted: choose another"))
+        self.fields[name].choices = offered  # type: ignore[attr-defined]
 
 
 def optional_id(label: str, help_text: str = "") -> forms.TypedChoiceField:

@@ -14,12 +14,15 @@ from django.utils.html import format_html
 from apps.accounts.roles import Ability
 from apps.backoffice.base import ModelAdmin
 from apps.backoffice.pages import operation
+from apps.backoffice.screens.runs.starting_point import starting_point
 from apps.backoffice.screens.schedules.form import ScheduleForm
 from apps.backoffice.screens.schedules.overview import in_short, when
 from apps.backoffice.screens.schedules.timing import TimingForm, on_the_clock
 from apps.backoffice.site import Menu, Request, site
 from apps.backoffice.templatetags.ui import badge
 from apps.schedules.models import Schedule
+
+NAMED_IN_SHORT = {"gate", "test_sets", "agent", "rubric_version", "folder"}
 
 
 @admin.register(Schedule, site=site)
@@ -42,7 +45,7 @@ class ScheduleAdmin(ModelAdmin):
 
     @admin.display(ordering="name")
     def schedule(self, schedule: Schedule) -> str:
-        return format_html('<a class="ui-link" href="{}">{}</a>', _page_of(schedule), schedule)
+        return format_html('<a class="ui-name" href="{}">{}</a>', _page_of(schedule), schedule)
 
     @admin.display(description="When")
     def times(self, schedule: Schedule) -> str:
@@ -60,12 +63,17 @@ class ScheduleAdmin(ModelAdmin):
         return render_to_string("backoffice/schedules/outcome.html", {"firing": schedule.latest})
 
     def describe(self, schedule: Schedule) -> dict[str, object]:
-        spec = schedule.spec.model_dump(exclude_defaults=True, exclude={"gate", "test_sets", "agent"})
+        spec = schedule.spec.model_dump(exclude_defaults=True, exclude=NAMED_IN_SHORT)
         others = {name.replace("_", " "): value for name, value in spec.items()}
         return others | {"name": schedule.name, "when": when(schedule), **in_short(schedule)}
 
     def crumbs(self, obj: Any = None) -> list[tuple[str, str]]:
         return [*super().crumbs(), (str(obj), _page_of(obj))] if obj else super().crumbs()
+
+    def get_form(self, request: Any, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        form = super().get_form(request, obj, change, **kwargs)
+        form.start = starting_point(request.GET).but(replay=None)
+        return form
 
     def save_model(self, request: Request, obj: Schedule, form: Any, change: bool) -> None:
         form.store(request.user)

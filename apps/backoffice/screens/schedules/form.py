@@ -9,7 +9,6 @@ from django.db.models import Q
 from apps.accounts.models import User
 from apps.backoffice.screens.runs.spec_form import SpecForm, optional_id
 from apps.backoffice.screens.schedules.timing import TimingForm
-from apps.connections.models import Agent
 from apps.runs.models import Run
 from apps.runs.spec import Gate, RunSpec
 from apps.schedules.editing import save_schedule
@@ -40,6 +39,8 @@ class GateForm(forms.Form):
 
 
 class ScheduleForm(forms.ModelForm):
+    start = RunSpec()  # of a new schedule
+
     name = forms.CharField(max_length=200)
     all_test_sets = forms.BooleanField(label="All test sets, also those that are added later", required=False)
 
@@ -50,7 +51,7 @@ class ScheduleForm(forms.ModelForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         data, schedule = self.data if self.is_bound else None, self.instance
-        spec = schedule.spec if schedule.pk else RunSpec(agent=Agent.objects.values_list("pk", flat=True).first())
+        spec = schedule.spec if schedule.pk else self.start
         self.timing = TimingForm(data, schedule.cron, schedule.time_zone)
         self.spec_form, self.gate = SpecForm(data, spec), GateForm(data, spec.gate)
         for section in self.spec_form.sections:

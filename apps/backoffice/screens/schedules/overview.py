@@ -2,23 +2,29 @@
 
 from contextlib import suppress
 
+from django.db.models import Model
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils import timezone
 
 from apps.accounts.roles import Ability
+from apps.augmentation.models import AugmentationSettings
 from apps.backoffice.pages import Button, operation, page, render
 from apps.backoffice.paging import page_of
 from apps.backoffice.screens.schedules.timing import next_times
 from apps.backoffice.site import Request
-from apps.connections.models import Agent
+from apps.connections.models import Agent, LanguageModel
 from apps.core.errors import InputError
+from apps.judging.models import RubricVersion
 from apps.runs.counts import percent
+from apps.runs.models import OutputFolder
+from apps.runs.spec import BUILTIN
+from apps.runs.starting import draft_run
 from apps.schedules import editing
 from apps.schedules.clock import in_words
 from apps.schedules.delivering import alerts_of
-from apps.schedules.firing import run_now
+from apps.schedules.firing import run_now, spec_to_run
 from apps.schedules.models import Schedule
 from apps.testsets.models import TestSet
 
@@ -32,16 +38,40 @@ def in_short(schedule: Schedule) -> dict[str, str]:
     names = dict(TestSet.objects.filter(pk__in=spec.test_sets).values_list("pk", "name"))
     sets = ", ".join(names.get(pk, "(deleted)") for pk in spec.test_sets)
     strictness = "no regression at all" if gate.any_regression else "no drop beyond chance"
+    named = {
+        "augmentation": (AugmentationSettings, spec.augmentation),
+        "judge": (LanguageModel, spec.judge),
+        "customer": (LanguageModel, spec.customer),
+        "rubric": (RubricVersion, spec.rubric_version),
+        "output folder": (OutputFolder, spec.folder),
+    }
     facts = {
         "test sets": "All" if schedule.all_test_sets else sets,
+        "questions": f"Only {len(spec.questions):,}" if spec.questions else "",
         "groups": ", ".join(spec.groups),
-        "agent": str(Agent.objects.filter(pk=spec.agent).first() or "(deleted)") if spec.agent else "Stored answers",
+        "agent": _name(Agent, spec.agent) or "Stored answers",
+        **{label: _name(*row) for label, row in named.items()},
         "variables": ", ".join(f"{name}={value}" for name, value in spec.variables.items()),
         "minimum pass rate": percent(gate.min_pass_rate),
         "unavailable results": "Allowed" if gate.allow_unavailable else "",
         "baseline": f"Run {gate.baseline}, {strictness}" if gate.baseline else "",
     }
     return {label: text for label, text in facts.items() if text}
+
+
+def _name(model: type[Model], pk: int | str | None) -> str:
+    if pk == BUILTIN:
+        return "Built-in judge"
+    return str(model._default_manager.filter(pk=pk).first() or "(deleted)") if pk else ""
+
+
+def _obstacle(schedule: Schedule) -> str:
+    """Why it could not start now, so that nobody finds out the morning after."""
+    try:
+        draft_run(spec_to_run(schedule))
+    except InputError as error:
+        return str(error)
+    return ""
 
 
 @page("schedules/<int:pk>/overview/", "schedule", Ability.SCHEDULE)
@@ -58,6 +88,7 @@ def overview(request: Request, pk: int) -> HttpResponse:
         schedule=schedule,
         when=when(schedule),
         times=times,
+        obstacle=_obstacle(schedule),
         facts=in_short(schedule).items(),
         alerts=alerts_of(schedule),
         waits_for=schedule.next_slot and schedule.next_slot <= timezone.now() and schedule.active_run(),

@@ -18,3 +18,10 @@ document.addEventListener("htmx:beforeOnLoad", (event) => {
 
 // unfold would write a chosen file's name into the nearest text field, whatever that field is for.
 document.addEventListener("change", (event) => event.target.type === "file" && event.stopPropagation(), true);
+
+document.addEventListener("click", ({ target }) => {
+  if (!target.dataset.tick) return;
+  for (const box of target.closest(".ui-field").querySelectorAll("[type=checkbox]")) {
+    if (box.checked !== (target.dataset.tick === "all")) box.click();
+  }
+});

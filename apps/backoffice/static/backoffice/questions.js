@@ -25,3 +25,8 @@ for (const type of ["change", "row-added"]) {
     if (row) fitCheck(row);
   });
 }
+
+// Django would put the cursor on the first control, which is the choice of kind.
+addEventListener("load", () => {
+  if (document.activeElement.name === "kind") document.querySelector("[data-field=utterance] textarea").focus();
+});

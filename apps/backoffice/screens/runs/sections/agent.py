@@ -45,3 +45,6 @@ class JudgeSection(Section):
     in_replays = True
 
     judge = JudgeField()
+
+    def prepare(self) -> None:
+        self.offer("judge", JudgeField.judges())

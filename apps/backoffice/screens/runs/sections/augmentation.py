@@ -16,7 +16,7 @@ from apps.runs.spec import RunSpec
 
 
 class AugmentationSection(Section):
-    title = "Classic or Augmented"
+    title = "Run type"
     position = 30
     folded = False
     body = "backoffice/augmentation/section.html"
@@ -38,7 +38,7 @@ class AugmentationSection(Section):
 
     def prepare(self) -> None:
         saved = AugmentationSettings.objects.select_related("writer")
-        self.offer("augmentation", [*((each.pk, f"{each} ({each.recipe})") for each in saved), ("", "Fill in here…")])
+        self.offer("augmentation", [*((each.pk, _described(each)) for each in saved), ("", "Fill in here…")])
         is_filled_in = self.data.get("run_type") == Run.Type.AUGMENTED and not self.data.get("augmentation")
         self.wording = WordingForm(self.data if is_filled_in else None, prefix="wording", use_required_attribute=False)
 
@@ -55,6 +55,8 @@ class AugmentationSection(Section):
             self.variant_settings = self.wording.instance
         elif self.cleaned_data.get("run_type") != Run.Type.CLASSIC and (pk := self.cleaned_data.get("augmentation")):
             self.variant_settings = AugmentationSettings.objects.filter(pk=pk).first()
+            if not self.variant_settings:
+                self.add_error("augmentation", "They have been deleted. Choose others, or Classic.")
 
     def part(self) -> dict[str, Any]:
         return {"augmentation": self.variant_settings and self.variant_settings.pk}
@@ -69,3 +71,7 @@ class AugmentationSection(Section):
     def add_to(self, estimate: Estimate, spec: RunSpec) -> None:
         if self.variant_settings:
             add_variants(estimate, spec, self.variant_settings)
+
+
+def _described(settings: AugmentationSettings) -> str:
+    return settings.name if settings.name == str(settings.recipe) else f"{settings} ({settings.recipe})"

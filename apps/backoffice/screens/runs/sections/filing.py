@@ -26,6 +26,8 @@ class FilingSection(Section):
 
     def prepare(self) -> None:
         others = OutputFolder.objects.exclude(name=DEFAULT_FOLDER).values_list("pk", "name")
+        if self.spec.folder not in dict(others):
+            self.initial["folder"] = None
         self.offer("folder", [("", DEFAULT_FOLDER), *others])
         if self.spec.replay:
             del self.fields["agent_version"]

@@ -1,5 +1,5 @@
 from django import forms
-from django.db.models import Count
+from django.db.models import Count, Q
 
 from apps.backoffice.screens.runs.spec_form import Section
 from apps.core.text import counted
@@ -17,7 +17,10 @@ class TestsSection(Section):
     def prepare(self) -> None:
         sets = TestSet.objects.annotate(size=Count("memberships")).order_by("name").values_list("pk", "name", "size")
         if self.spec.questions:
-            sets = sets.filter(pk__in=Membership.objects.filter(question__in=self.spec.questions).values("test_set"))
+            # A set that lacked some of the questions would leave those out of the run.
+            held = Membership.objects.filter(question__in=self.spec.questions).values("test_set").annotate(n=Count("*"))
+            whole = held.filter(n=len(set(self.spec.questions))).values("test_set")
+            sets = sets.filter(Q(pk__in=whole) | Q(pk__in=self.spec.test_sets))
             self.fields["test_sets"].label = "With the rubric and variables of"
         chosen_first = sorted(sets, key=lambda row: row[0] not in self.spec.test_sets)
         self.offer("test_sets", ((pk, f"{name} ({counted(size, 'question')})") for pk, name, size in chosen_first))
