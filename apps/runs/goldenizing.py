@@ -105,14 +105,14 @@ def goldenize_all(progress: Progress, run_id: int, verdicts: list[int], user_id:
     return jobs.Finished(goldenize_many(ids, find(User, user_id), progress), link)
 
 
-def upload_golden(question: Question, file: IO[bytes], user: User | None) -> None:
+def read_golden(question: Question, file: IO[bytes]) -> Transcript:
     """From a golden_dialog.json. It must answer the question's utterances, or those of one of its variants."""
     transcript, version = _read(file), question.version
-    as_golden(version.content.script, transcript)
+    golden = as_golden(version.content.script, transcript)
     variants = Variant.objects.filter(wording=version.wording).values_list("utterances", flat=True)
     if [turn.utterance for turn in transcript.exchanges] not in [version.content.script.utterances, *variants]:
         raise InputError("The file answers other utterances than this question's. Upload it to its own question.")
-    approve_goldens([(question, transcript)], user)
+    return golden
 
 
 def _read(file: IO[bytes]) -> Transcript:

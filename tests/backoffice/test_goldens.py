@@ -39,8 +39,8 @@ def golden_replies():
 
 
 def upload(client, question, data):
-    file = SimpleUploadedFile("golden_dialog.json", data)
-    return client.post(reverse("admin:question_goldens", args=[question.pk]), {"file": file}, follow=True).text
+    sent = {"file": SimpleUploadedFile("golden_dialog.json", data), "approve": ""}
+    return client.post(reverse("admin:question_goldens", args=[question.pk]), sent, follow=True).text
 
 
 @given(*[st.text("ab \n<", max_size=30)] * 2)
@@ -172,3 +172,22 @@ def test_replies_are_accepted_edited_and_skipped_by_keyboard_then_ticked_after_a
     screenshot(page, "goldens")
 
     assert golden_replies() == [ANSWERS[0], f"{ANSWERS[1]} Thanks, as ever.", ANSWERS[2]]
+
+
+def test_an_upload_shows_how_it_differs_before_it_is_accepted(browse, expert):
+    question = make_set("Where is it?").questions.get()
+    approve_goldens([(question, said("Where is it?", "It is here."))], None)
+    page = browse(expert, reverse("admin:question_goldens", args=[question.pk]))
+
+    def choose(text):
+        page.get_by_label("Upload").set_input_files({"name": "g.json", "mimeType": "", "buffer": text.encode()})
+
+    choose("{}")
+    expect(page.locator("#uploaded")).to_contain_text("has 0 replies")
+    choose(said("Where is it?", "It is there.").as_json())
+    expect(page.locator("#uploaded .ui-text del")).to_have_text("here.")
+    screenshot(page, "golden-upload")
+    assert golden_replies() == ["It is here."]
+    page.get_by_role("button", name="Accept as golden").click()
+    page.get_by_text("It is the golden dialog now").wait_for()
+    assert golden_replies() == ["It is there."]

@@ -188,7 +188,7 @@ def test_an_uploaded_sheet_calibrates_judges_side_by_side(browse, background_wor
     ]
 
 
-def test_an_administrator_has_a_model_sit_the_exam_and_reads_its_mistakes(as_administrator, serve):
+def test_an_administrator_has_a_model_sit_the_exam_and_reads_its_mistakes(transactional_db, as_administrator, serve):
     model = make_model(serve(scoring(10)), trusted=False)
     as_administrator.post(reverse("admin:judge_exam_sit", args=[model.pk]))
     work_off_queue()

@@ -130,19 +130,27 @@ def _question(pk: int) -> Question:
 
 @page("questions/<int:pk>/goldens/", "question_goldens", Ability.GOLDENIZE)
 def of_a_question(request: Request, pk: int) -> HttpResponse:
-    question = _question(pk)
-    form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
+    """A chosen file is sent twice: to show how it differs, and then to approve it."""
+    question, form, uploaded = _question(pk), UploadForm(request.POST or None, request.FILES or None), None
     if form.is_valid():
         with refusals_on(form):
-            goldenizing.upload_golden(question, form.cleaned_data["file"], request.user)
-            messages.success(request, "It is the golden dialog now.")
-            return redirect(request.path)
+            uploaded = goldenizing.read_golden(question, form.cleaned_data["file"])
+    if uploaded and "approve" in request.POST:
+        goldens.approve_goldens([(question, uploaded)], request.user)
+        messages.success(request, "It is the golden dialog now.")
+        return redirect(request.path)
     crumbs = [
         ("Questions", reverse("admin:testsets_question_changelist")),
         (str(question), reverse("admin:testsets_question_change", args=[pk])),
     ]
     kept = page_of(request, question.goldens.order_by("-pk"), PAGE_SIZE)
-    context = {"question": question, "form": form, "goldens": kept}
+    context = {
+        "question": question,
+        "chooser": UploadForm(),
+        "errors": form.errors,
+        "uploaded": uploaded,
+        "goldens": kept,
+    }
     return render(request, "backoffice/goldens/question.html", "Golden dialogs", status=200, crumbs=crumbs, **context)
 
 

@@ -13,4 +13,8 @@ document.addEventListener("keydown", (event) => {
 });
 
 // A long text scrolls in its own box, which the keyboard must be able to reach.
-for (const text of document.querySelectorAll(".ui-text")) if (text.scrollHeight > text.clientHeight) text.tabIndex = 0;
+function reachLongTexts() {
+  for (const text of document.querySelectorAll(".ui-text")) if (text.scrollHeight > text.clientHeight) text.tabIndex = 0;
+}
+reachLongTexts();
+document.addEventListener("htmx:afterSettle", reachLongTexts);
