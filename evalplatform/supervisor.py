@@ -9,7 +9,7 @@ import sys
 import threading
 
 from django.conf import settings
-from django.db import close_old_connections
+from django.db import OperationalError, close_old_connections
 
 from apps.core.cluster import GRACE
 from evalplatform.ticks import TICKS
@@ -38,6 +38,9 @@ def tick() -> None:
         try:
             close_old_connections()
             chore()
+        except OperationalError as error:
+            logger.warning("The database cannot be used just now: %s", error)
+            return
         except Exception:
             logger.exception("%s failed, and will be tried again", chore.__name__)
 

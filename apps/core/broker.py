@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
+from django.db import OperationalError, connection
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django_q.brokers.orm import ORM
@@ -50,6 +51,15 @@ class Broker(ORM):
     taken: frozenset[int] = frozenset()
 
     def dequeue(self) -> list[tuple[int, str]]:
+        try:
+            if task := self._take():
+                return [(task.pk, task.payload)]
+        except OperationalError:  # django-q2 would end the process, for what may be a restart of the database
+            connection.close()
+        time.sleep(Conf.POLL)
+        return []
+
+    def _take(self) -> Any:
         busy = dict(self.get_connection().filter(pk__in=self.taken).values_list("pk", "key"))
         self.taken = frozenset(busy)
         candidates = _waiting().order_by("pk")
@@ -58,6 +68,5 @@ class Broker(ORM):
         task = candidates.first() if len(busy) < Conf.WORKERS else None
         if task and OrmQ.objects.filter(pk=task.pk, lock=task.lock).update(lock=self.timeout(task)):
             self.taken |= {task.pk}
-            return [(task.pk, task.payload)]
-        time.sleep(Conf.POLL)
-        return []
+            return task
+        return None

@@ -15,7 +15,6 @@ from django.db import DatabaseError, connection
 from django.db.models.functions import Now
 from django_q import cluster
 from django_q.conf import Conf
-from django_q.pusher import pusher
 
 from apps.core.models import LEASE, Cluster
 
@@ -55,8 +54,12 @@ class Guard(cluster.Sentinel):
         for process in processes:
             process.kill()
 
-    def spawn_pusher(self) -> Any:
-        return self.spawn_process(_push, Conf.WORKERS, self.task_queue, self.event_out, self.broker)
+    def spawn_process(self, target: Any, *args: Any) -> Any:
+        process = super().spawn_process(_in_cluster, Conf.WORKERS, target, *args)
+        if target is cluster.worker:
+            process.timer = args[2]
+            self.pool.append(process)
+        return process
 
     def beat(self, stopping: bool = False) -> None:
         state = {"host": socket.gethostname(), "workers": self.pool_size - 1, "stopping": stopping, "seen": Now()}
@@ -78,8 +81,8 @@ class Guard(cluster.Sentinel):
             Cluster.objects.filter(pk=self.cluster_id).delete()
 
 
-def _push(workers: int, *args: Any) -> None:
-    """django-q2's pusher, which takes the whole cluster with it if the guard is killed, so no orphan takes tasks."""
+def _in_cluster(workers: int, target: Any, *args: Any) -> None:
+    """Runs one of django-q2's processes, which ends the whole cluster if the guard is killed, so no orphan is left."""
 
     def watch() -> None:
         if guard := multiprocessing.parent_process():
@@ -88,4 +91,4 @@ def _push(workers: int, *args: Any) -> None:
 
     Conf.WORKERS = workers
     threading.Thread(target=watch, daemon=True).start()
-    pusher(*args)
+    target(*args)

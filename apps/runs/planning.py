@@ -98,12 +98,11 @@ class Planner:
         source = RunSet.objects.filter(run=self.spec.replay, name=run_set.name).first()
         results = Result.objects.filter(run=self.spec.replay, run_set=source).in_gate()
         for ids in batches(list(results.order_by("position").values_list("pk", flat=True)), 200):
-            stored = (
-                Conversation.objects.filter(pk__in=ids).select_related("result__version").order_by("result__position")
-            )
-            today = Question.objects.select_related("version").in_bulk([each.result.question_id for each in stored])
-            for each in stored:
-                old, question = each.result, today.get(each.result.question_id)
+            earlier = Result.objects.filter(pk__in=ids).select_related("version").order_by("position")
+            transcripts = dict(Conversation.objects.filter(pk__in=ids).values_list("pk", "transcript"))
+            today = Question.objects.select_related("version").in_bulk([old.question_id for old in earlier])
+            for old in earlier:
+                question = today.get(old.question_id)
                 same = question if question and question.version.wording == old.version.wording else None
                 yield Planned(
                     run_set.pk,
@@ -113,7 +112,7 @@ class Planner:
                     (same or old).golden_id,
                     old.variant_id,
                     old.repeat,
-                    each.transcript,
+                    transcripts.get(old.pk, Transcript()),  # one that never ran is unavailable, not left out
                 )
 
     def _rubric(self, rubric_id: int | None) -> int:

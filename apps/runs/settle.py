@@ -13,7 +13,7 @@ from apps.core.values import digest
 from apps.judging.assess import Evidence
 from apps.judging.facts import canonical
 from apps.judging.scoring import overall_scores
-from apps.judging.verdict import Override, Verdict, decide
+from apps.judging.verdict import Decision, Override, Verdict, decide
 from apps.runs.counting import counting
 from apps.runs.evidence import evidence_of
 from apps.runs.models import Judgement, Result, Review, Run
@@ -62,7 +62,6 @@ def _observed(run: Run, evidence: Evidence) -> dict[str, Any]:
         "evidence_digest": digest(answer, evidence.case, [outcome.status for outcome in evidence.outcomes]),
         "unsupported_claims": claims,
         "warnings": "\n".join(_warnings(evidence, claims)),
-        "preview": clip(replies[-1].text, 200) if replies else "",
     }
 
 
@@ -100,7 +99,15 @@ def _decided(evidence: Evidence, override: Override | None) -> dict[str, Any]:
         "scale": str(scale),
         "cause": clip(problem.cause, 200) if problem else "",
         "detail": clip(problem.detail, 1000) if problem else "",
+        "preview": _preview(evidence, decision),
     }
+
+
+def _preview(evidence: Evidence, decision: Decision) -> str:
+    replies = evidence.transcript.replies
+    failed = [outcome.turn for outcome in evidence.outcomes if outcome.status == "failed"]
+    failed += [part for standing in decision.standings for part in standing.parts_below_minimum if part is not None]
+    return clip(replies[min(failed, default=-1)].text, 200) if replies else ""
 
 
 def _overrides(digests: Mapping[int, str]) -> dict[int, Override]:

@@ -33,7 +33,38 @@ from tests.benchmarks.runs import EVALPLATFORM, WORKLOADS, endpoint, running
 from tests.support.processes import wait_until
 from tests.support.runs import make_set
 
-PAGES = ["/", "/home/latest/", "/home/review/", "/questions/", "/questions/?p=2000", "/questions/?q=order+99999", "/questions/{question}/", "/test-sets/", "/test-sets/1/", "/runs/", "/runs/new/?all=1", "/output-folders/", "/folders/1/report/", "/runs/{run}/", "/runs/{run}/metrics/", "/runs/{run}/results/", "/runs/{run}/results/?page=2000", "/runs/{run}/results/?q=99999", "/runs/{run}/sets/{run}/", "/runs/{run}/goldenize/", "/results/{result}/", "/compare/?before={before}&after={run}", "/trends/", "/review/", "/rubrics/", "/audit-trail/", "/api/v1/questions", "/api/v1/runs", "/api/v1/runs/{run}/results", "/api/v1/runs/{run}/metrics"]
+PAGES = [
+    "/",
+    "/home/latest/",
+    "/home/review/",
+    "/questions/",
+    "/questions/?p=2000",
+    "/questions/?q=order+99999",
+    "/questions/{question}/",
+    "/test-sets/",
+    "/test-sets/1/",
+    "/runs/",
+    "/runs/new/?all=1",
+    "/output-folders/",
+    "/folders/1/report/",
+    "/runs/{run}/",
+    "/runs/{run}/metrics/",
+    "/runs/{run}/results/",
+    "/runs/{run}/results/?page=2000",
+    "/runs/{run}/results/?q=99999",
+    "/runs/{run}/sets/{run}/",
+    "/runs/{run}/goldenize/",
+    "/results/{result}/",
+    "/compare/?before={before}&after={run}",
+    "/trends/",
+    "/review/",
+    "/rubrics/",
+    "/audit-trail/",
+    "/api/v1/questions",
+    "/api/v1/runs",
+    "/api/v1/runs/{run}/results",
+    "/api/v1/runs/{run}/metrics",
+]
 
 
 @contextlib.contextmanager
@@ -70,7 +101,7 @@ def start(client, url, **spec):
 def whole_run(client, url, test_set, lanes):
     _, runs = start(client, url, test_sets=[test_set.pk], concurrency=lanes)
     run = wait_until(lambda: runs.exclude(finished=None).first())
-    assert run.pass_rate == 0.9 and run.counts.total == Judgement.objects.filter(result__run=run).count(), run.counts
+    assert (run.pass_rate, run.counts.total) == (0.9, Judgement.objects.filter(result__run=run).count()), run.counts
     return (run.finished - run.created).total_seconds()
 
 

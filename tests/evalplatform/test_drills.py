@@ -161,7 +161,7 @@ def test_a_run_outlasts_a_database_that_takes_no_writes_for_a_while(installation
         drill.open.set()
         wait_until(lambda: "will be tried again" in running.stderr.readline())
     drill.check()
-    assert len(drill.server.requests) == QUESTIONS
+    assert (len(drill.server.requests), running.wait(30)) == (QUESTIONS, 1)
 
 
 @contextlib.contextmanager

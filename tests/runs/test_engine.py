@@ -205,6 +205,26 @@ def test_a_run_revoked_as_its_last_answers_arrive_keeps_them_and_ends_once(serve
         revoke(run, None)
 
 
+def test_a_workers_failure_does_not_end_a_run_that_was_resumed_meanwhile(serve):
+    run = ready_run(serve(order_reply), 1)
+    late = Ledger.open(run.pk)
+    revoke(run, None)
+    resume(run, None, local=True)
+    late.close("The key was refused.")
+    assert run_here(run).status == Run.Status.SUCCESS
+
+
+def test_a_replay_of_a_run_that_stopped_early_leaves_no_test_out(serve):
+    run = ready_run(serve(order_reply), 2)
+    revoke(run, None)
+    assert run_here(start_run(RunSpec(replay=run.pk), None, local=True)).counts == Counts(unavailable=2)
+
+
+def test_lists_show_the_reply_that_failed_first(serve):
+    script = Script(turns=[Turn(utterance=question, expected=expected) for question, expected in orders(11)[8:]])
+    assert run_now(make_set(script), make_agent(serve(order_reply))).results.get().preview.startswith("Order 10 ")
+
+
 def test_a_spending_cap_stops_the_run_until_it_is_raised(serve):
     agent = make_agent(serve(Busy()), input_price=10_000, output_price=0)
     run = run_now(make_set(*orders(60)), agent, spending_cap=5, concurrency=2)

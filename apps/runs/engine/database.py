@@ -3,10 +3,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
-from django.db import DatabaseError, InterfaceError, connection
+from django.db import InterfaceError, OperationalError, connection
 
 T = TypeVar("T")
-UNREACHABLE = (DatabaseError, InterfaceError)
+UNREACHABLE = (OperationalError, InterfaceError)
 
 
 class DatabaseThread:

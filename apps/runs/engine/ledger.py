@@ -73,7 +73,7 @@ class Orders:
 
 class Ledger:
     def __init__(self, run: Run, lease: Lease) -> None:
-        self.run, self.lease = run, lease
+        self.run, self.lease, self.started = run, lease, run.started
         # Judging stored answers must not depend on the agent's key still being there.
         self.has_agent = run.needs_agent()
 
@@ -107,8 +107,10 @@ class Ledger:
             Result.objects.filter(pk__in=batch, lease=self.lease.pk).update(lease=None)
 
     @transaction.atomic
-    def close(self) -> None:
-        self._locked_run()
+    def close(self, failure: str = "") -> None:
+        run = self._locked_run()
+        if failure and run.status == Run.Status.STARTED and run.started == self.started:  # and not resumed since
+            run.end(Run.Status.FAILURE, failure)
         self.run.results.open().filter(lease=self.lease.pk).update(lease=None)
         self.lease.delete()
 

@@ -11,7 +11,12 @@ from apps.runs.models import Run
 from apps.runs.starting import prepare
 
 
-def run_here(run: Run, progress: Progress = silent, interrupted: Callable[[], bool] = bool) -> Run:
+def run_here(
+    run: Run,
+    progress: Progress = silent,
+    interrupted: Callable[[], bool] = bool,
+    once_planned: Callable[[], object] = bool,
+) -> Run:
     """Returns when the run has ended. Once `interrupted()` is true, it stores what it has and revokes the run."""
 
     def report(done: int, total: int, message: str = "") -> None:
@@ -26,6 +31,7 @@ def run_here(run: Run, progress: Progress = silent, interrupted: Callable[[], bo
 
     with contextlib.suppress(InputError, Cancelled):  # the run's status and message tell of either
         prepare(report, run.pk)
+    once_planned()
     while Run.objects.active().filter(pk=run.pk).exists():
         if interrupted():
             run.end(Run.Status.REVOKED, f"Interrupted. Go on with: evalplatform resume {run.pk}")

@@ -9,6 +9,8 @@ from collections import deque
 from collections.abc import Callable
 from enum import IntEnum
 
+from django.db import connection
+
 from apps.connections.errors import EndpointError
 from apps.core.models import LEASE
 from apps.runs.engine.database import UNREACHABLE, DatabaseThread
@@ -35,13 +37,16 @@ Overseer = Callable[[Run], Wish]
 
 
 def work_slice(run_id: int, overseer: Overseer) -> None:
-    if ledger := Ledger.open(run_id):
-        with contextlib.suppress(LeaseLost):
-            try:
-                asyncio.run(Slice(ledger, overseer).work())
-            except EndpointError as error:
-                ledger.run.end(Run.Status.FAILURE, str(error))
-            ledger.close()
+    if not (ledger := Ledger.open(run_id)):
+        return
+    connection.close()  # this thread will not use it for a long time, in which the database may restart
+    failure = ""
+    with contextlib.suppress(LeaseLost):
+        try:
+            asyncio.run(Slice(ledger, overseer).work())
+        except EndpointError as error:
+            failure = str(error)
+        ledger.close(failure)
 
 
 class Slice:

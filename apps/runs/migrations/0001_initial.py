@@ -81,7 +81,10 @@ class Migration(migrations.Migration):
                 ),
                 ("detail", models.TextField(blank=True)),
                 ("warnings", models.TextField(blank=True, help_text="One on each line.")),
-                ("preview", models.TextField(blank=True, help_text="The start of the last reply.")),
+                (
+                    "preview",
+                    models.TextField(blank=True, help_text="The start of the first failed reply, or of the last."),
+                ),
                 (
                     "blame",
                     models.CharField(

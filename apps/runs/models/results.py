@@ -82,7 +82,7 @@ class Result(models.Model):
     cause = models.TextField(blank=True, help_text="Why it did not pass, in words shared by results of one kind.")
     detail = models.TextField(blank=True)
     warnings = models.TextField(blank=True, help_text="One on each line.")
-    preview = models.TextField(blank=True, help_text="The start of the last reply.")
+    preview = models.TextField(blank=True, help_text="The start of the first failed reply, or of the last.")
 
     blame = models.CharField("cause of the failure", max_length=10, choices=Blame, blank=True)
     note = models.TextField(blank=True)
