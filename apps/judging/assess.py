@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from apps.connections.transcript import Transcript
 from apps.core.progress import Progress
-from apps.judging.briefs import Part, as_one_reply, briefs_for, golden_reply, is_whole
+from apps.judging.briefs import Part, as_one_reply, briefs_for, golden_reply, is_whole, meant
 from apps.judging.case import Case
 from apps.judging.checks.run import run_checks
 from apps.judging.checks.values import Outcome
 from apps.judging.golden import compare_with_golden
-from apps.judging.judges.values import Judge, Opinion
+from apps.judging.judges.values import MISHEARD, Judge, Opinion
 
 
 @dataclass
@@ -51,6 +51,21 @@ async def assess_all(
 
 
 def check(case: Case, transcript: Transcript) -> list[Outcome]:
+    """Where what was heard and what the agent meant give different outcomes, our listener may be at fault."""
+    outcomes = _check(case, transcript)
+    if not any(map(meant, transcript.replies)):
+        return outcomes
+    exchanges = [
+        one.but(reply=one.reply and one.reply.but(text=one.reply.meant or one.reply.text))
+        for one in transcript.exchanges
+    ]
+    return [
+        heard if heard.status == written.status else heard.but(status="undecided", observed=MISHEARD)
+        for heard, written in zip(outcomes, _check(case, transcript.but(exchanges=exchanges)), strict=True)
+    ]
+
+
+def _check(case: Case, transcript: Transcript) -> list[Outcome]:
     replies, outcomes = transcript.replies, []
     for number, (turn, reply) in enumerate(zip(case.script.turns, replies, strict=False)):
         outcomes += run_checks(turn.checks, reply, number, voice=case.voice)

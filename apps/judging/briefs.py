@@ -5,6 +5,7 @@ import json
 from apps.connections.transcript import Reply, Transcript
 from apps.judging.case import Case
 from apps.judging.criteria import Criterion, Statement
+from apps.judging.facts import canonical
 from apps.judging.judges.values import Brief
 from apps.judging.script import Turn
 
@@ -34,6 +35,7 @@ def briefs_for(case: Case, transcript: Transcript) -> dict[Part, Brief]:
                 context=context,
                 reported=reported(reply),
                 spoken=case.voice,
+                meant=meant(reply),
             )
     if (scenario := case.script.scenario) and scenario.criteria and is_whole(transcript):
         briefs[None] = brief_on_whole(transcript, scenario.criteria).but(spoken=case.voice)
@@ -42,8 +44,9 @@ def briefs_for(case: Case, transcript: Transcript) -> dict[Part, Brief]:
 
 def brief_on_whole(transcript: Transcript, statements: list[Statement]) -> Brief:
     criteria = _distinct([statement.as_criterion() for statement in statements])
+    whole = as_one_reply(transcript)
     return Brief(
-        conversation=pairs(transcript), criteria=criteria, reported=reported(as_one_reply(transcript)), whole=True
+        conversation=pairs(transcript), criteria=criteria, reported=reported(whole), whole=True, meant=meant(whole)
     )
 
 
@@ -61,6 +64,11 @@ def golden_reply(case: Case, number: int) -> Reply | None:
 
 def context_of(turn: Turn | None, reply: Reply) -> list[str]:
     return reply.context or (turn.context if turn else [])
+
+
+def meant(reply: Reply) -> str:
+    """The agent's own text for a spoken reply, if the listener heard other words."""
+    return reply.meant if reply.meant and canonical(reply.meant) != canonical(reply.text) else ""
 
 
 def reported(reply: Reply) -> str:
@@ -83,6 +91,7 @@ def as_one_reply(transcript: Transcript) -> Reply:
     paths = [reply.steps for reply in replies if reply.steps is not None]
     return Reply(
         text="\n\n".join(reply.text for reply in replies),
+        meant="\n\n".join(reply.meant or reply.text for reply in replies) if any(r.meant for r in replies) else "",
         fields={name: value for reply in replies for name, value in reply.fields.items()},
         steps=[step for path in paths for step in path] if paths else None,
         seconds=max((reply.seconds for reply in replies if reply.seconds is not None), default=None),

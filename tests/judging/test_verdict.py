@@ -10,6 +10,8 @@ from apps.judging.briefs import briefs_for
 from apps.judging.case import Case, GoldenOptions
 from apps.judging.checks.values import Check, Outcome
 from apps.judging.criteria import MATCHES_EXPECTED, Criterion, RubricContent, Scale, Statement
+from apps.judging.judges.builtin.judge import BuiltinJudge
+from apps.judging.judges.prompt import record
 from apps.judging.judges.values import Opinion, Score
 from apps.judging.scoring import GivenScore, overall_scores
 from apps.judging.script import Scenario, Script, Turn
@@ -201,3 +203,26 @@ def test_a_statement_made_twice_is_asked_once_with_its_stricter_threshold(thresh
     turn = Turn(utterance="Q", statements=[Statement(text="Is kind", threshold=limit) for limit in thresholds])
     [criterion] = briefs_for(Case(script=Script(turns=[turn]), rubric=DEFAULT), said("A"))[0].criteria
     assert criterion.minimum == 90
+
+
+@pytest.mark.parametrize("turn", [{"expected": "It is $30."}, {"checks": [Check(operator="contains", value="$30")]}])
+@pytest.mark.parametrize(
+    ("heard", "meant", "verdict"),
+    [
+        ("it is thirteen dollars", "It is $30.", Verdict.NEEDS_JUDGE),
+        ("it is thirty dollars", "It is $13.", Verdict.NEEDS_JUDGE),
+        ("it is fifteen dollars", "It is $50.", Verdict.FAILED),
+        ("it is thirteen dollars", "", Verdict.FAILED),
+        ("it is dollar thirty", "It is $30.", Verdict.PASSED),
+    ],
+)
+async def test_a_reply_that_our_listener_may_have_misheard_is_left_to_a_person(turn, heard, meant, verdict):
+    case = Case(script=Script(turns=[Turn(utterance="Q", **turn)]), rubric=DEFAULT, voice=True)
+    transcript = Transcript(exchanges=[Exchange(utterance="Q", reply=Reply(text=heard, meant=meant))])
+    assert decide(await assess(case, transcript, BuiltinJudge())).verdict is verdict
+
+
+def test_a_model_judge_sees_what_was_meant_beside_what_was_heard():
+    transcript = Transcript(exchanges=[Exchange(utterance="Q", reply=Reply(text="your car", meant="Your card"))])
+    case = Case(script=Script(turns=[Turn(utterance="Q", expected="E")]), rubric=DEFAULT, voice=True)
+    assert '"agent_meant": "Your card"' in record(briefs_for(case, transcript)[0])

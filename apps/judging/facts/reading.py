@@ -54,6 +54,7 @@ CONTRACTIONS = {"can't": "can not", "cannot": "can not", "won't": "will not", "s
 CONTRACTION = re.compile(
     r"\b(?:can't|cannot|won't|shan't|(?:it|that|t?here|what|who|where|when|how|s?he)'s)\b|(?<=[a-z])(?:n't|'re|'ve|'ll|'m|'d)\b"
 )
+DOLLAR_FIRST = re.compile(r"(?<!\d )(?<!\ba )\bdollar (?=\d)")  # as some voices read “$20”
 NO_APOSTROPHE = re.compile(r"\b(ca|wo|do|does|did|is|are|was|were|has|have|had|could|would|should)nt\b")
 
 MONTH, CURRENCY = either(MONTH_NUMBERS), either(CURRENCIES)
@@ -97,7 +98,8 @@ def folded(text: str) -> str:
     text = NO_APOSTROPHE.sub(r"\1n't", text.casefold().replace("**", ""))
     if "'" in text or "cannot" in text:
         text = CONTRACTION.sub(lambda match: CONTRACTIONS[match[0]], text)
-    return with_digits(text)
+    text = with_digits(text)
+    return DOLLAR_FIRST.sub("$", text) if "dollar " in text else text
 
 
 def read(text: str) -> list[Token]:

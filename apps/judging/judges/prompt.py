@@ -22,8 +22,11 @@ Criteria:
 unsupported_claims lists the agent's factual claims that nothing else in the record supports. Set cannot_decide to \
 true only if the record makes grading impossible; a wrong, evasive or irrelevant reply gets a low score instead."""
 TASKS = {False: 'Grade only "reply".', True: "Grade the conversation as a whole."}
-SPOKEN = " It was transcribed from speech, so ignore spelling, punctuation and how numbers are written."
-RECORD_VERSION = 1  # raise it when `record` or `schema` changes
+SPOKEN = (
+    " It was transcribed from speech, so ignore spelling, punctuation and how numbers are written. If the record has"
+    " agent_meant, the transcriber may have misheard: where that text would score much differently, set cannot_decide."
+)
+RECORD_VERSION = 2  # raise it when `record` or `schema` changes
 PROMPT_VERSION = digest(INSTRUCTIONS, list(TASKS.values()), SPOKEN, RECORD_VERSION)
 
 
@@ -63,6 +66,7 @@ def record(brief: Brief) -> str:
         "context": brief.context,
         "expected_answer": brief.expected,
         "reported_by_agent": brief.reported,
+        "agent_meant": brief.meant,
     }
     return quoted({name: part for name, part in parts.items() if part} | last)
 

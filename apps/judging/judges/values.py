@@ -8,6 +8,8 @@ from apps.connections.transcript import Problem, Usage
 from apps.core.values import Value
 from apps.judging.criteria import Criterion, Scale
 
+MISHEARD = "What was heard and the agent's own text lead to different verdicts. Listen to the reply, and review it."
+
 
 class JudgeSettings(Value):
     """`kind` names a judge in the registry. A `trusted` model judges without sitting the exam."""
@@ -35,6 +37,7 @@ class Brief(Value):
     reported: str = ""  # the fields and steps that came with the reply, as text
     whole: bool = False
     spoken: bool = False
+    meant: str = ""  # the agent's own text, where the listener heard other words
 
 
 class Score(Value):

@@ -12,7 +12,7 @@ from apps.judging.judges.builtin.answers import compare_answer
 from apps.judging.judges.builtin.people import compare_people
 from apps.judging.judges.builtin.sentences import Decision, sentences
 from apps.judging.judges.builtin.statements import compare_statements
-from apps.judging.judges.values import Brief, Opinion, Score
+from apps.judging.judges.values import MISHEARD, Brief, Opinion, Score
 
 # Where a capital matters: 100 Mb is not 100 MB, and a code may be checked letter by letter.
 CASED = re.compile(r"(?<=\d) ?\b[A-Za-z][bBwW](?:ps)?\b|\b(?=\w*\d)\w+")
@@ -29,6 +29,8 @@ class BuiltinJudge:
         question, reply = brief.conversation[-1]
         if not known or not (decision := decide(question, brief.expected, reply)):
             return Opinion(problem=beyond(others[0]) if others else UNSURE)
+        if brief.meant and getattr(decide(question, brief.expected, brief.meant), "matches", None) != decision.matches:
+            return Opinion(problem=Problem(cause="The reply may have been misheard", detail=MISHEARD))
         note = f"The built-in judge compares text without a model: {clip(decision.reason, 300)}."
         scores = [
             Score(
