@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 
 from apps.augmentation.orders import Words
 from apps.judging.facts import changed_fact
@@ -25,7 +26,15 @@ def flaw_in(words: Words, original: Words, known: Mapping[Words, str]) -> str:
         return COPY
     if any(len(text) > 3 * len(before) + 200 for before, text in zip(original, words, strict=True)):
         return "It is far longer than the original."
+    if "{" in "".join(words) and "{" not in "".join(original):
+        return "It has code or a placeholder that the original does not."
+    if turned := (_owned("my", original) - _owned("your", original)) & _owned("your", words):
+        return f"It says “your {min(turned)}” for “my {min(turned)}”, as the agent would."
     return known.get(essence(words)) or fact_flaw(words, original)
+
+
+def _owned(owner: str, words: Words) -> set[str]:
+    return {thing for word, thing in pairwise(WORD.findall(" ".join(words).casefold())) if word == owner}
 
 
 def fact_flaw(words: Words, original: Words) -> str:

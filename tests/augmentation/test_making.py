@@ -40,12 +40,21 @@ def test_only_variants_that_ask_the_same_are_kept_and_the_rest_say_why(serve):
         "I did get my $20 refund.": "The negation “not” was lost.",
         "I did not ask for a $20 refund.": "The model did not confirm its meaning. It read: “something”",
         " ": "It is empty.",
+        '{"original": "No $20 refund."}': "It has code or a placeholder that the original does not.",
     }
     writer = serve(writing(list(outcomes), same=lambda text: "ask" not in text))
     settings = reworded_by(writer, count=7)
     assert in_use(settings, make(settings, REFUND)) == ["My $20 refund has not come."]
     assert {str(each) or " ": each.reason for each in Variant.objects.all()} == outcomes
     assert len(writer.requests) == 2
+
+
+def test_a_labelled_copy_and_a_change_of_speaker_are_dropped(serve):
+    make(reworded_by(serve(writing(["Original text: My card broke", "Your card broke"]))), "My card broke")
+    assert [each.reason for each in Variant.objects.order_by("pk")] == [
+        "It is a copy of the original.",
+        "It says “your card” for “my card”, as the agent would.",
+    ]
 
 
 def test_the_writer_gets_the_settings_and_the_conversation_as_data_but_no_expected_answer(serve):
