@@ -7,14 +7,11 @@ from typing import NamedTuple
 from django.db import IntegrityError, transaction
 from pydantic_core import to_json
 
-from apps.accounts import audit
-from apps.accounts.models import AuditEntry, User
+from apps.accounts.models import User
 from apps.core.bulk import batches, insert_rows, update_values
-from apps.core.values import Value, digest
-from apps.judging.checks.notation import format_check
-from apps.judging.checks.values import Check
-from apps.judging.criteria import Statement
+from apps.core.values import digest
 from apps.testsets.content import Content
+from apps.testsets.history import edit, record
 from apps.testsets.models import Group, Question, QuestionVersion
 
 SEARCHED_CHARACTERS = 5000
@@ -39,7 +36,7 @@ def save_questions(items: Sequence[tuple[Question, Content]], user: User | None)
     for batch in batches(items, 2000):
         new: list[Question] = []
         edited: dict[int, StoredVersion] = {}
-        entries = []
+        edits = []
         stored = store_versions([content for _, content in batch])
         versions = QuestionVersion.objects.in_bulk([version.pk for version in stored])
         for (question, content), version in zip(batch, stored, strict=True):
@@ -47,21 +44,16 @@ def save_questions(items: Sequence[tuple[Question, Content]], user: User | None)
                 new.append(question)
             elif question.version_id != version.pk:
                 edited[question.pk] = version
-                entries.append(edit_entry(user, question, content))
+                edits.append(edit(question.pk, question.version.content, content))
             question.version, question.search = versions[version.pk], version.search
         Question.objects.bulk_create(new)
         _link_groups({question.pk: question.version.groups for question in new})
         revise_questions(edited)
-        AuditEntry.objects.bulk_create(entries)
-
-
-def edit_entry(user: User | None, question: Question, content: Content) -> AuditEntry:
-    """The unsaved record of giving the question this content."""
-    return audit.entry(user, "edited", question, _fields(question.version.content), _fields(content))
+        record(user, "edited", edits)
 
 
 def revise_questions(versions: Mapping[int, StoredVersion]) -> None:
-    """Point questions, named by id, at new versions. Save an `edit_entry` for each in the same transaction."""
+    """Point questions, named by id, at new versions. Record an `edit` of each in the same transaction."""
     update_values(Question, {pk: {"version": version.pk, "search": version.search} for pk, version in versions.items()})
     Question.groups.through.objects.filter(question__in=versions).delete()
     _link_groups({pk: version.groups for pk, version in versions.items()})
@@ -116,24 +108,3 @@ def _search_text(content: Content) -> str:
     script = content.script
     parts = [*script.utterances, script.scenario.description if script.scenario else "", content.description]
     return "\n".join([*parts, *(turn.expected for turn in script.turns)])[:SEARCHED_CHARACTERS].casefold()
-
-
-def _fields(content: Content) -> dict[str, object]:
-    """The content under labels that the audit trail can show."""
-    script = content.script
-    fields = dict(content) | dict(script)
-    for number, turn in enumerate(script.turns, 1):
-        fields |= {f"turn {number} {name}": value for name, value in turn}
-    fields |= {f"scenario {name}": value for name, value in script.scenario or ()}
-    nested = ("script", "turns", "scenario")
-    return {name.replace("_", " "): _text(value) for name, value in fields.items() if value and name not in nested}
-
-
-def _text(value: object) -> str:
-    if isinstance(value, Check | Statement):
-        return format_check(value)
-    if isinstance(value, dict):
-        return "\n".join(f"{name} = {item}" for name, item in value.items())
-    if isinstance(value, list):
-        return "\n".join(map(_text, value))
-    return value.as_json() if isinstance(value, Value) else str(value)

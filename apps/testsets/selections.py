@@ -1,15 +1,13 @@
 """Finding questions, and changing a batch of them at once."""
 
 from collections.abc import Sequence
+from itertools import starmap
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 
-from apps.accounts import audit
-from apps.accounts.models import AuditEntry, User
-from apps.core.bulk import insert_rows
-from apps.core.text import clip
+from apps.accounts.models import User
+from apps.testsets.history import event, record
 from apps.testsets.models import Question
 
 MAX_SEARCHED_WORDS = 30
@@ -38,6 +36,4 @@ def delete_questions(question_ids: Sequence[int], user: User | None) -> int:
 
 
 def _record(questions: QuerySet[Question], user: User | None, action: str) -> None:
-    rows = [(pk, clip(title, 200)) for pk, title in questions.values_list("pk", "version__title")]
-    who, kind = audit.name_of(user), Question._meta.verbose_name
-    insert_rows(AuditEntry, ["object_id", "object_name"], rows, when=timezone.now(), who=who, action=action, kind=kind)
+    record(user, action, starmap(event, questions.values_list("pk", "version__title")))

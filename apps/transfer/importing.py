@@ -88,13 +88,13 @@ def store(
         raise Refused(obstacles)
     progress(0, 0, "Comparing with the stored questions")
     state, plan = _state(), make_plan(readings, destination, audit.name_of(user))
-    prepared = prepare(plan, user, progress)
+    prepared = prepare(plan, progress)
     progress(0, 0, "Finishing")
     with transaction.atomic():
         _wait_for_other_imports()
         if _state() != state:
             plan = make_plan(readings, destination, audit.name_of(user))
-            prepared = prepare(plan, user, silent)
+            prepared = prepare(plan, silent)
         store_plan(plan, prepared, destination, user)
         store_extras(plan, user)
     return plan

@@ -33,7 +33,7 @@ class Entry:
     content: Content
     enabled: bool
     pk: int = 0
-    edited: bool = False
+    edited_from: Content | None = None
     switched: bool = False
     copy_of: "Entry | None" = None
     taken: bool = False  # by a row of this import
@@ -123,14 +123,13 @@ class Library:
 
     def _updated(self, draft: Draft, entry: Entry, shared: set[int]) -> Match:
         content, enabled = merged(entry.content, draft), entry.enabled if draft.enabled is None else draft.enabled
-        if (content, enabled) == (entry.content, entry.enabled):
+        is_edited = content != entry.content
+        if not is_edited and enabled == entry.enabled:
             return Match(draft, entry, Status.UNCHANGED)
         if draft.uid != entry.uid and (entry.pk in shared or entry.taken):
             return Match(draft, Entry(new_uid(), content, enabled, copy_of=entry), Status.CHANGED)
-        entry.edited, entry.switched = (
-            entry.edited or content != entry.content,
-            entry.switched or enabled != entry.enabled,
-        )
+        entry.edited_from = entry.edited_from or (entry.content if is_edited else None)
+        entry.switched |= enabled != entry.enabled
         entry.content, entry.enabled = content, enabled
         return Match(draft, entry, Status.CHANGED)
 
@@ -167,13 +166,12 @@ def _pair(
 ) -> None:
     """Among those not yet paired, the n-th row with a key gets the n-th question with that key."""
     paired = set(found)
-    waiting: dict[object, deque[Entry]] = defaultdict(deque)
-    for entry in entries:
-        if entry not in paired:
-            waiting[key(entry.uid, entry.content)].append(entry)
+    waiting: dict[object, list[Entry]] = defaultdict(list)
+    for entry in reversed([entry for entry in entries if entry not in paired]):
+        waiting[key(entry.uid, entry.content)].append(entry)
     for index, draft in enumerate(drafts if waiting else []):
         if not found[index] and (same := waiting.get(key(draft.uid, draft.content))):
-            found[index] = same.popleft()
+            found[index] = same.pop()
 
 
 def _wording(content: Content) -> object:

@@ -16,12 +16,13 @@ def merged(old: Content, draft: Draft) -> Content:
     new, given = draft.content, draft.given
     if given is None or new == old:
         return new
-    return Content(
+    content = Content(
         script=_script(old.script, new.script, given),
         description=_pick(old.description, new.description, Meaning.DESCRIPTION in given),
         groups=_pick(old.groups, new.groups, Meaning.GROUPS in given),
         columns=_by_name(old.columns, new.columns, given.get(Meaning.OTHER, set())),
     )
+    return new if content == new else content  # a large import then holds one copy, not two
 
 
 def _pick(old: T, new: T, given: bool = True) -> T:

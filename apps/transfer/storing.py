@@ -1,14 +1,15 @@
 """Carrying out a plan. Call `store_plan` in a transaction."""
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from apps.accounts import audit
-from apps.accounts.models import AuditEntry, User
-from apps.core.bulk import batches, insert_rows, update_values
+from apps.accounts.models import User
+from apps.core.bulk import batches, insert_rows
 from apps.core.progress import Progress
+from apps.testsets.history import Event, edit, record
 from apps.testsets.models import GoldenDialog, Membership, Question, TestSet
-from apps.testsets.questions import StoredVersion, create_questions, edit_entry, revise_questions, store_versions
+from apps.testsets.questions import StoredVersion, create_questions, revise_questions, store_versions
+from apps.testsets.selections import set_enabled
 from apps.transfer.choices import Destination
 from apps.transfer.matching import Entry
 from apps.transfer.models import FileSet
@@ -20,26 +21,27 @@ BATCH = 2000
 @dataclass
 class Prepared:
     versions: dict[Entry, StoredVersion] = field(default_factory=dict)
-    history: list[AuditEntry] = field(default_factory=list)
+    edits: list[Event] = field(default_factory=list)
 
 
-def prepare(plan: Plan, user: User | None, progress: Progress) -> Prepared:
+def prepare(plan: Plan, progress: Progress) -> Prepared:
     """The slow part, which needs no transaction: a version changes nothing until a question points at it."""
     prepared = Prepared()
-    entries = [entry for entry in plan.entries if entry.edited or entry.switched or not entry.pk]
+    entries = [entry for entry in plan.entries if entry.edited_from or entry.switched or not entry.pk]
     for batch in batches(entries, BATCH):
         progress(len(prepared.versions), len(entries), "Storing the questions")
         prepared.versions.update(zip(batch, store_versions([entry.content for entry in batch]), strict=True))
-        prepared.history += _history({entry.pk: entry for entry in batch if entry.pk}, user)
+        prepared.edits += [edit(one.pk, one.edited_from, one.content) for one in batch if one.pk and one.edited_from]
     return prepared
 
 
 def store_plan(plan: Plan, prepared: Prepared, destination: Destination, user: User | None) -> None:
     versions = prepared.versions
     for batch in batches((entry for entry in versions if entry.pk), BATCH):
-        revise_questions({entry.pk: versions[entry] for entry in batch if entry.edited})
-        update_values(Question, {entry.pk: {"enabled": entry.enabled} for entry in batch if entry.switched})
-    AuditEntry.objects.bulk_create(prepared.history, BATCH)
+        revise_questions({entry.pk: versions[entry] for entry in batch if entry.edited_from})
+        for enabled in (True, False):
+            set_enabled([entry.pk for entry in batch if entry.switched and entry.enabled is enabled], enabled, user)
+    record(user, "edited", prepared.edits)
     for batch in batches((entry for entry in versions if not entry.pk), BATCH):
         ids = create_questions([(entry.uid, entry.enabled, versions[entry]) for entry in batch])
         for entry, pk in zip(batch, ids, strict=True):
@@ -48,15 +50,6 @@ def store_plan(plan: Plan, prepared: Prepared, destination: Destination, user: U
     for target in plan.targets:
         if test_set := target.before.test_set:
             _fill(test_set, target, destination, user)
-
-
-def _history(entries: Mapping[int, Entry], user: User | None) -> Iterator[AuditEntry]:
-    for question in Question.objects.filter(pk__in=entries).select_related("version"):
-        entry = entries[question.pk]
-        if entry.edited:
-            yield edit_entry(user, question, entry.content)
-        if entry.switched:
-            yield audit.entry(user, "enabled" if entry.enabled else "disabled", question)
 
 
 def _inherit(copies: list[Entry]) -> None:

@@ -215,6 +215,13 @@ def test_a_file_past_a_limit_is_refused_whole(limit, cause, monkeypatch):
     assert cause in str(found.obstacles[0])
 
 
+def test_a_workbook_with_too_many_rows_is_refused_before_its_cells_are_read(monkeypatch):
+    monkeypatch.setattr(sheets, "MAX_ROWS", 3)
+    data = workbook(["question"], *[["q"]] * 4)
+    unreadable = patched(data, "xl/worksheets/sheet1.xml", lambda xml: xml.replace(b"<sheetData>", b"<sheetData"))
+    assert "limit of 3 rows" in problems(unreadable)[0]
+
+
 def test_the_encoding_and_separator_can_be_chosen():
     data = "question~answer\nÜber~é".encode("cp850")
     assert pairs(data, encoding="cp850", delimiter="~") == [("Über", "é")]

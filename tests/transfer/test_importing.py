@@ -114,6 +114,17 @@ def test_a_sheet_can_disable_a_question_on_the_record(db):
     assert AuditEntry.objects.filter(action="disabled").count() == 1
 
 
+def test_an_update_is_on_the_record_with_what_it_changed(db):
+    upload("question,expected,enabled\nA,1,yes\nB,2,yes")
+    upload("question,expected,enabled\nA,3,no\nB,2,yes")
+
+    entries = AuditEntry.objects.filter(kind="question").order_by("action")
+    assert list(entries.values_list("action", "object_name", "changes")) == [
+        ("disabled", "A", {}),
+        ("edited", "A", {"turn 1 expected": ("1", "3")}),
+    ]
+
+
 def test_what_the_sheet_has_no_column_for_is_kept(db):
     [question] = questions_of(upload("question,expected,expected intent,note,owner\nA,1,greet,old,me").test_sets[0])
     content, added = question.version.content, Check(operator="contains", value="1")

@@ -66,12 +66,13 @@ class Sheet:
     def refusal(self, number: int, reason: str) -> InputError:
         return InputError(f"Row {number:,}{f' of sheet “{self.name}”' if self.name else ''} {reason}")
 
+    def overflow(self, number: int) -> InputError:
+        return self.refusal(number, f"is past the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. Split the file.")
+
     def _count(self, number: int, cells: int) -> None:
         self.cells += cells
         if len(self.rows) > MAX_ROWS or self.cells > MAX_CELLS:
-            raise self.refusal(
-                number, f"is past the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. Split the file."
-            )
+            raise self.overflow(number)
 
 
 @dataclass

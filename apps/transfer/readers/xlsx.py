@@ -10,7 +10,7 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import IO
 from xml.parsers import expat
 from zipfile import BadZipFile
@@ -29,6 +29,7 @@ from apps.transfer.readers.number_formats import BUILT_IN, shown
 from apps.transfer.readers.sheets import Book, Sheet
 
 ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
+FILLED_ROW = re.compile(rb"</(?:v|is)></c>(?:<c [^>]*/>)*</row>")
 READ_WHOLE = re.compile(r"(styles|workbook|\[content_types\])\.xml$|\.rels$", re.IGNORECASE)
 MAX_READ_WHOLE = 20 * sheets.MEGABYTE
 NO_VALUE = "is a formula with no saved value. Open the file in Excel or LibreOffice and save it, or type the value."
@@ -67,17 +68,30 @@ class Workbook:
         # Programs that cannot calculate save each formula as 0, and ask Excel to calculate on opening.
         self.uncalculated = b'fullCalcOnLoad="1"' in self.archive.read(self.reader.parser.workbook_part_name)
         self.formats = self._formats() if ARC_STYLE in self.reader.valid_files else {}
-        strings = TextReader()
+
+    @cached_property
+    def strings(self) -> list[str]:
+        reader = TextReader()
         if part := self.reader.package.find(SHARED_STRINGS):
-            self._stream(part.PartName[1:], strings, "Reading the workbook")
-        self.strings = strings.strings
+            self._stream(part.PartName[1:], reader, "Reading the workbook")
+        return reader.strings
 
     def read(self, name: str, part: str) -> Sheet:
         cells = CellReader(self, Sheet(name))
         with _damage_reported():
+            self._count_rows(part, cells.sheet)
             self._stream(part, cells, f"Reading sheet “{name}”")
         cells.sheet.merge(cells.merged)
         return cells.sheet
+
+    def _count_rows(self, part: str, sheet: Sheet) -> None:
+        """Unpacking is far quicker than parsing, so a sheet that is too long is refused first."""
+        filled = 0
+        with self.archive.open(part) as file:
+            while chunk := file.read(sheets.MEGABYTE):
+                filled += len(FILLED_ROW.findall(chunk))
+                if filled > sheets.MAX_ROWS:
+                    raise sheet.overflow(sheets.MAX_ROWS + 1)
 
     def _formats(self) -> dict[str, str]:
         """The number format of each style, by the style's number as cells write it."""
