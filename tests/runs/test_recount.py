@@ -2,14 +2,17 @@
 
 import json
 import random
+import shutil
 from collections import Counter
 from contextlib import suppress
 from statistics import fmean
 from xml.etree import ElementTree
 
 import pytest
+from django.conf import settings
 
-from apps.augmentation.models import Variant
+from apps.augmentation.models import AugmentationSettings, Variant
+from apps.connections.models import Agent, LanguageModel
 from apps.core.errors import InputError
 from apps.judging.scoring import GivenScore
 from apps.judging.script import Script, Turn
@@ -17,11 +20,13 @@ from apps.judging.verdict import Verdict
 from apps.reports.comparison.compare import compare
 from apps.reports.gate import gate_counts
 from apps.reports.metrics import run_metrics
+from apps.reports.summary import summarise
 from apps.runs import control, goldenizing, reviews
 from apps.runs.counts import Counts
 from apps.runs.judges import choose_judge
 from apps.runs.models import Review
 from apps.runs.variants.rejecting import reject_variants, restore_variants
+from apps.testsets.models import Question, TestSet
 from apps.testsets.questions import save_question
 from tests.reports.test_artifacts import rows, zip_of
 from tests.support.jobs import work_off_queue
@@ -42,11 +47,11 @@ class World:
         judge = serve(lambda request: scoring(chance.choice([2, 5, 9, 9, 987]))(request))
         self.test_set = make_set(TWO_TURNS, *orders(1), "Tell me a joke please.")
         self.judge = make_model(judge, input_price=1, output_price=1)
-        settings = {"augmentation": typos(count=1).pk, "repeats": 2, "concurrency": 1}
+        spec = {"augmentation": typos(count=1).pk, "repeats": 2, "concurrency": 1}
         agent = make_agent(agent, input_price=2, output_price=3)
-        self.runs = [run_now(self.test_set, agent, self.judge, **settings)]
+        self.runs = [run_now(self.test_set, agent, self.judge, **spec)]
         self.goldenize(self.runs[0])
-        self.runs.append(run_now(self.test_set, agent, self.judge, **settings))
+        self.runs.append(run_now(self.test_set, agent, self.judge, **spec))
 
     def any_of(self, queryset):
         if not (found := list(queryset.order_by("pk"))):
@@ -131,6 +136,17 @@ def check_files(run):
     suite = ElementTree.fromstring(archive.read("results/junit.xml")).find("testsuite")
     assert (len(suite.findall("testcase")), len(suite.findall(".//failure"))) == (first.total, first.failed)
     assert all(counts.rate_text in archive.read(name).decode() for name in ("report.html", "report.md"))
+
+
+def test_a_run_outlives_everything_that_it_was_made_of(transactional_db, serve):
+    world = World(serve, 0)
+    said = [summarise(run) for run in world.runs]
+    for model in (Question, TestSet, AugmentationSettings, Agent, LanguageModel):
+        model.objects.all().delete()
+    shutil.rmtree(settings.DATA_DIR / "cache")
+    for run, summary in zip(world.runs, said, strict=True):
+        assert summarise(run) == summary
+        check_files(run)
 
 
 @pytest.mark.parametrize("seed", range(2))
