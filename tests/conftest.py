@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from django.db import connection
 from hypothesis import settings
 
 from apps.accounts.models import User
@@ -74,3 +75,10 @@ def shared():
     if not folder.is_dir():
         pytest.skip("The folder of public test files is absent.")
     return folder
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings_xdist_suffix(worker_id):
+    """Each test process has a SQLite file of its own already, under the name that real commands look for."""
+    if connection.vendor == "postgresql":
+        connection.settings_dict["TEST"]["NAME"] = f"test_{connection.settings_dict['NAME']}_{worker_id}"

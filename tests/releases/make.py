@@ -1,0 +1,76 @@
+"""Stores a little of everything and keeps it as this version's backup. Run it once for each release:
+
+python -m tests.releases.make
+"""
+
+import json
+import os
+from importlib.metadata import version
+from pathlib import Path
+
+import django
+
+os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+django.setup()
+
+from django.core.management import call_command
+
+from apps.accounts.models import User
+from apps.api.tokens import make_token
+from apps.connections.models import Agent
+from apps.connections.secrets import Secrets, set_secrets
+from apps.connections.transcript import SavedTool
+from apps.core.backup import write_backup
+from apps.judging import approval
+from apps.judging.criteria import Statement
+from apps.judging.models import Rubric
+from apps.judging.script import Scenario, Script, Turn
+from apps.judging.verdict import Verdict
+from apps.reports.models.sweeps import Option, Sweep
+from apps.reports.sweeps.starting import start_sweep
+from apps.runs import reviews
+from apps.runs.goldenizing import awaiting, goldenize_many
+from apps.runs.models import Run
+from apps.runs.spec import RunSpec, VoiceOptions
+from apps.schedules.editing import save_schedule
+from apps.schedules.models import Alert, Schedule
+from apps.schedules.webhook_secrets import new_signing_secret, set_webhook
+from tests.releases.contents import contents
+from tests.support.jobs import work_off_queue
+from tests.support.runs import make_agent, make_model, make_set, run_now, scoring
+from tests.support.servers import Server, completion
+from tests.support.voice import Booth
+
+call_command("demo", "--no-serve")
+user = User.objects.create_user("expert", is_expert=True, is_administrator=True)
+make_token(user, "Pipeline")
+demo = Run.objects.get(label="Version 2")
+reviews.review(demo.results.filter(verdict=Verdict.NEEDS_JUDGE).first(), user, passed=True, reason="Same meaning.")
+goldenize_many([result.pk for result in awaiting(demo, [Verdict.UNAVAILABLE])], user)
+
+quality = Rubric.objects.get(name="Conversation quality")
+approval.submit(approval.create(quality.approved.content.but(name="Awaiting approval"), user), user)
+agent = make_agent(Server(lambda _: completion("Grüße! 您好")), name="With a key", input_price=1, output_price=2)
+set_secrets(agent, Secrets(key="a-made-up-key"))
+agent.save()
+kind = Statement(text="The agent is kind")
+test_set = make_set(
+    Script(turns=[Turn(utterance="Hello", statements=[kind])], saved_tools=[SavedTool(name="look", output={"a": 1})]),
+    Script(scenario=Scenario(description="You want a refund.", max_turns=2, conditions=[kind], criteria=[kind])),
+    rubric=quality,
+)
+customer = make_model(Server(lambda _: completion({"customer_message": "My money, please."})))
+run_now(test_set, agent, make_model(Server(scoring(4.1, ["A claim"]))), customer=customer.pk, repeats=2)
+run_now(make_set(("Fee?", "It is $5.")), Booth(Server, {"Fee?": "it is five dollars"}).save(), voice=VoiceOptions())
+
+spec = RunSpec(test_sets=[test_set.pk], agent=Agent.objects.get(name="With a key").pk)
+start_sweep(Sweep(kind="models", spec=spec, options=[Option(value="large"), Option(value="small")]), user)
+save_schedule(Schedule(name="Nightly", cron="0 2 * * *", time_zone="Europe/Paris", spec=spec, paused=True), user)
+alert = Alert(name="Hook", channel=Alert.Channel.JSON)
+set_webhook(alert, "http://127.0.0.1:9/hook", new_signing_secret())
+alert.save()
+work_off_queue()
+
+path = Path(__file__).with_name(f"{version('evalplatform')}.zip")
+write_backup(path)
+path.with_suffix(".json").write_text(json.dumps(contents(), indent=1) + "\n")
