@@ -44,9 +44,11 @@ def folder_report(folder: OutputFolder) -> FolderReport:
 def _latest_sets(folder: OutputFolder) -> dict[int, set[int]]:
     """By run. Each test counts once, however often it was run."""
     runs = Run.objects.conclusive().filter(folder=folder)
-    whole = {pk: spec.asks_whole_sets for pk, spec in runs.values_list("pk", "spec")}
-    rows = RunSet.objects.filter(run__in=whole).values_list("run", "pk", "run__agent_name", "test_set_id", "name")
-    in_order = sorted(rows, key=lambda row: (whole[row[0]], row[0]))
+    # A sweep's candidate is the agent with another model or variable, so it does not stand for the agent.
+    known = runs.values_list("pk", "spec", "sweep_entry")
+    standing = {pk: (spec.asks_whole_sets, not in_sweep) for pk, spec, in_sweep in known}
+    rows = RunSet.objects.filter(run__in=standing).values_list("run", "pk", "run__agent_name", "test_set_id", "name")
+    in_order = sorted(rows, key=lambda row: (standing[row[0]], row[0]))
     latest = {(agent, test_set or name): (run, pk) for run, pk, agent, test_set, name in in_order}
     by_run = defaultdict(set)
     for run, pk in latest.values():

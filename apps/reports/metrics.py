@@ -34,7 +34,9 @@ class Spend(Value):
     @classmethod
     def total(cls, parts: Iterable["Spend"]) -> "Spend":
         parts = list(parts)
-        return cls(tokens=known_sum(part.tokens for part in parts), cost=known_sum(part.cost for part in parts))
+        unpriced = any(part.tokens and part.cost is None for part in parts)
+        cost = None if unpriced else known_sum(part.cost for part in parts)
+        return cls(tokens=known_sum(part.tokens for part in parts), cost=cost)
 
 
 class Latency(Value):

@@ -1,15 +1,18 @@
 import pytest
 
 from apps.core.errors import InputError
+from apps.reports.folder_report import folder_report
 from apps.reports.models.sweeps import Option, Sweep
 from apps.reports.sweeps.report import sweep_report, validate_plan
 from apps.reports.sweeps.starting import cancel_sweep, delete_sweep, start_sweep
 from apps.reports.trends.series import all_series
+from apps.runs.engine.local import run_here
 from apps.runs.models import Run
 from apps.runs.spec import RunSpec
+from apps.runs.starting import start_run
 from tests.reports.bots import bot
 from tests.support.jobs import work_off_queue
-from tests.support.runs import make_agent, make_model, make_set, orders
+from tests.support.runs import make_agent, make_model, make_set, orders, run_now
 
 pytestmark = pytest.mark.usefixtures("transactional_db")
 MISTAKES = {"large": [], "medium": [], "small": [1, 2], "tiny": range(15)}
@@ -54,6 +57,18 @@ def test_the_cheapest_model_shown_to_be_within_the_margin_is_recommended(serve):
     assert [place.cost for place in board.places] == pytest.approx([110e-6 * price for price in (4, 10, 2, 1)])
     assert board.places[1].reason.endswith("It costs 150% more.")
     assert all_series() == []
+
+
+def test_a_folder_is_not_judged_by_a_sweeps_candidate_nor_priced_by_a_part(serve):
+    agent = make_agent(serve(by_model), model="large")
+    sweep = sweep_of("models", agent, [priced("large", 9), priced("tiny", 1)], questions=3)
+    usual = run_here(start_run(sweep.spec.but(agent=agent.pk), None, local=True))
+    later = start_sweep(Sweep(kind="models", spec=usual.spec, options=sweep.options), None)
+    finished(later)
+    assert [each.run for each in folder_report(usual.folder).current] == [usual]
+    run_now(make_set(*orders(1)), make_agent(serve(bot()), input_price=1, output_price=1))
+    spent = folder_report(usual.folder).agent
+    assert (spent.tokens, spent.cost) == (440, None)
 
 
 def test_three_questions_are_too_few_to_tell_even_when_the_cheapest_leads(serve):
