@@ -12,6 +12,7 @@ from apps.core.errors import InputError
 from apps.judging.checks.notation import parse_check
 from apps.judging.script import Script, Turn
 from apps.judging.verdict import Verdict
+from apps.reports.comparison.compare import compare
 from apps.runs import voice
 from apps.runs.control import retry_errors
 from apps.runs.deleting import mark_deleted, purge
@@ -66,6 +67,14 @@ def test_real_speech_travels_to_the_agent_and_back_and_is_assessed(serve):
     heard = [booth.hear(clip.read()) for clip in clips_of(run, right.conversation.transcript)]
     assert heard == [FEE[0], reply.text, "And abroad?", ANSWERS["And abroad?"]]
     assert not any(b"the fee" in request.body for request in booth.agent.requests)
+
+
+def test_a_comparison_names_another_listener(booth):
+    test_set, agent = make_set(FEE), booth.save()
+    before = run_now(test_set, agent, voice=VoiceOptions())
+    other = make_model(booth.listener, name="Other ear", kind="listener")
+    after = run_now(test_set, agent, voice=VoiceOptions(listener=other.pk))
+    assert compare(before, after).differences == ["The speech-to-text model was “Ear”, then “Other ear”."]
 
 
 def test_a_model_judge_is_told_that_the_reply_was_spoken(booth, serve):

@@ -81,6 +81,9 @@ def _described(run: Run) -> dict[str, str]:
         "The type": run.get_type_display(),
         "The number of repeats": str(run.spec.repeats),
         "The channel": "voice" if run.spec.voice else "text",
+        "The text-to-speech model": run.speaker.name if run.speaker else "",
+        "The speech-to-text model": run.listener.name if run.listener else "",
+        "The customer's voice": run.spec.voice.voice if run.spec.voice else "",
         **{f"The variable {name}": value for name, value in (variables | run.spec.variables).items()},
     }
 
