@@ -7,7 +7,7 @@ from apps.accounts import audit
 from apps.accounts.models import User
 from apps.connections.models import LanguageModel
 from apps.core import jobs
-from apps.core.bulk import insert_rows
+from apps.core.bulk import batches, insert_rows
 from apps.core.errors import InputError
 from apps.judging.judges.values import JudgeSettings
 from apps.judging.verdict import Verdict
@@ -118,13 +118,15 @@ def _reopen(run: Run, results: ResultQuerySet) -> int:
 
 def _add_attempts(run: Run, results: ResultQuerySet) -> int:
     earlier = results.in_totals().filter(run=run, state=Result.State.ASSESSED)
-    rows = list(earlier.order_by("position").values_list(*RERUN_KEEPS, "attempt", "is_first", "broke_off"))
-    with counting(run, run.results.all()):
-        # The gate stays with the first attempt that did not break off.
-        earlier.filter(broke_off=True).update(is_first=False)
-        earlier.update(is_latest=False)
-        attempts = ([*kept, attempt + 1, is_first and broke_off] for *kept, attempt, is_first, broke_off in rows)
-        insert_rows(Result, [*RERUN_KEEPS, "attempt", "is_first"], attempts, run=run.pk)
+    rows = list(earlier.order_by("position").values_list("pk", *RERUN_KEEPS, "attempt", "is_first", "broke_off"))
+    for batch in batches(rows, 5000):
+        replaced = Result.objects.filter(pk__in=[row[0] for row in batch])
+        with counting(run, run.results.filter(position__in=list(replaced.values_list("position", flat=True)))):
+            # The gate stays with the first attempt that did not break off.
+            replaced.filter(broke_off=True).update(is_first=False)
+            replaced.update(is_latest=False)
+            added = ([*kept, attempt + 1, first and broke_off] for _, *kept, attempt, first, broke_off in batch)
+            insert_rows(Result, [*RERUN_KEEPS, "attempt", "is_first"], added, run=run.pk)
     return len(rows)
 
 
