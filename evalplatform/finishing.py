@@ -70,13 +70,7 @@ class RunningCommand(command.Command):
         self, run: Run, paths: dict[str, Path], as_json: bool, once_planned: Callable[[], object] = bool
     ) -> None:
         with stop_signal() as stop, progress_bar("Getting ready") as progress:
-
-            def report(done: int, total: int, message: str = "") -> None:
-                if message == "Running":
-                    once_planned()
-                progress(done, total, message)
-
-            run = run_here(run, report, stop.is_set)
+            run = run_here(run, progress, stop.is_set, once_planned)
         _write_all(paths, lambda file, kind, progress: write_to(file, run, kind, progress))
         self.conclude(summarise(run), as_json)
 
