@@ -81,7 +81,7 @@ class Estimate:
 
 def estimate_run(spec: RunSpec) -> Estimate:
     """Raises InputError for a specification that cannot run."""
-    candidates = _candidates(spec)
+    candidates = questions_asked(spec)
     sample = candidates if len(candidates) <= SAMPLE else random.Random(0).sample(candidates, SAMPLE)
     # Narrowed, so that checking the specification does not read every question.
     narrowed = spec.but(questions=[question for _, question in sample] or spec.questions or [0])
@@ -101,7 +101,7 @@ def estimate_run(spec: RunSpec) -> Estimate:
     return estimate
 
 
-def _candidates(spec: RunSpec) -> list[tuple[int | None, int]]:
+def questions_asked(spec: RunSpec) -> list[tuple[int | None, int]]:
     """Each set and question that may be run. The filters on text are only approached here."""
     if spec.replay:
         results = Result.objects.filter(run=spec.replay).in_gate().exclude(state=Result.State.PENDING)

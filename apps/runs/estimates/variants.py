@@ -8,7 +8,7 @@ from apps.augmentation.making import originals_of, unwritten
 from apps.augmentation.models import AugmentationSettings, Rewording, Style
 from apps.augmentation.stock import variants_to_run
 from apps.connections.transcript import Usage
-from apps.runs.estimates.estimate import SAMPLE, Calls, Estimate, _candidates
+from apps.runs.estimates.estimate import SAMPLE, Calls, Estimate, questions_asked
 from apps.runs.selection import chosen_questions
 from apps.runs.spec import RunSpec
 from apps.runs.variants.augmenting import require_room
@@ -36,7 +36,7 @@ def add_variants(estimate: Estimate, spec: RunSpec, settings: AugmentationSettin
 
 def _sampled_wordings(spec: RunSpec) -> Sequence[str]:
     """One for each test, so that a question in two sets counts twice."""
-    questions = [question for _, question in _candidates(spec)]
+    questions = [question for _, question in questions_asked(spec)]
     sample = random.Random(0).sample(questions, min(SAMPLE, len(questions)))
     found = {each.question_id: each for batch in chosen_questions(spec.but(questions=sample), None) for each in batch}
     return [found[question].wording for question in sample if question in found]
