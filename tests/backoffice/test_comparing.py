@@ -6,6 +6,7 @@ import pytest
 from django.utils import timezone
 
 from apps.backoffice.screens import compare, trends
+from apps.reports.comparison.tally import Means
 from apps.reports.models import Sweep
 from apps.runs.models import Run
 from tests.reports.bots import bot, dated
@@ -48,6 +49,14 @@ def test_a_runs_page_says_whether_it_is_better_than_the_one_before(versions, cli
     first, _, last = (client.get(f"/runs/{run.pk}/").text for run in versions)
     assert "See what changed" not in first
     assert f"is better than run {versions[1].pk}" in last
+
+
+def test_a_change_is_the_difference_of_the_figures_beside_it():
+    before, after = (Means(score=score, seconds=seconds) for score, seconds in [(4.301, 0.0094), (4.219, 0.0116)])
+    assert [list(each.values())[1:] for each in compare._measures(before, after)] == [
+        ["4.3", "4.21", "−0.09"],
+        ["9 ms", "12 ms", "+3 ms"],
+    ]
 
 
 def test_markup_in_answers_and_versions_stays_text(transactional_db, serve, client, stakeholder):

@@ -66,6 +66,7 @@ def test_a_transcription_failure_still_lets_the_reply_be_heard(booth, as_adminis
     page = as_administrator.get(reverse("admin:result", args=[result.pk])).text
     assert "could not be transcribed" in page
     assert "1-agent.wav" in page
+    assert "1-agent.wav" in as_administrator.get(reverse("admin:review"), {"run": result.run_id}).text
 
 
 @pytest.mark.parametrize("kind", ["speaker", "listener"])

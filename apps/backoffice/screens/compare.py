@@ -138,9 +138,11 @@ def _measures(before: Means, after: Means) -> Iterator[dict[str, str]]:
 
 def _as_shown(name: str, number: Any) -> Any:
     """So that the change is the difference of the two figures beside it."""
-    if number is None or name not in ("tokens", "seconds"):
+    if number is None or name == "cost":
         return number
-    return round(number, 0 if name == "tokens" else 3 if number < 1 else 1)
+    if name == "score":
+        return float(figure(number))
+    return round(number, {"tokens": 0, "warnings": 2}.get(name, 3 if number < 1 else 1))
 
 
 def _differences(row: SideBySide) -> Iterator[dict[str, str]]:
