@@ -41,6 +41,7 @@ class ModelAdmin(unfold.ModelAdmin):
     secret_fields: tuple[str, ...] = ()  # the audit trail says only that these changed
 
     actions: Any = ["delete_selected"]
+    search_help_text: str = ""
     list_per_page = 50
     list_max_show_all = 0
     show_full_result_count = False

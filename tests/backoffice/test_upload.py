@@ -68,9 +68,9 @@ def test_too_many_or_too_large_files_are_refused(send, monkeypatch):
 
 
 def test_a_changed_choice_is_previewed_before_it_is_imported(send, client):
-    send("question;answer\nÜber;é".encode("cp850"))
-    page = choose(client, encoding_0="cp850", import_="all").text
-    assert "Über" in page
+    send("question;answer\nÜber;é".encode())
+    page = choose(client, encoding_0="windows-1252", import_="all").text
+    assert "Ãœber" in page
     assert "Nothing was imported yet" in page
     assert not Question.objects.exists()
 

@@ -31,7 +31,7 @@ class WordingForm(forms.ModelForm):
         fields["writer"].queryset = writers = fields["writer"].queryset.chat()
         if not self.instance.pk:
             writer = writers.order_by("-is_default_judge", "pk").first()
-            self.initial |= {"writer": writer} if writer else {"method": AugmentationSettings.Method.MECHANICAL}
+            self.initial.update({"writer": writer} if writer else {"method": AugmentationSettings.Method.MECHANICAL})
         fields["writer"].empty_label = f"None here: written by {imported}" if imported else "Choose a model"
         fields["count"].widget.attrs.update(min=1, max=MAX_COUNT)
 

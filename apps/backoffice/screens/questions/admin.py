@@ -131,7 +131,7 @@ class QuestionAdmin(ModelAdmin):
 
     def destination(self, request: Request) -> TestSet | None:
         """The set whose “Add question” button led to the form."""
-        return TestSet.objects.filter(pk=id_in(request.GET.get("set"))).first()
+        return TestSet.objects.filter(pk=id_in(request.GET.get("set")) or 0).first()
 
     def render_change_form(self, request: Request, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         question = context["original"]
