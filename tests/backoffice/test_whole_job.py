@@ -52,7 +52,7 @@ def test_a_sheet_goes_from_upload_to_zip(browse, background_worker, administrato
     assert sorted(case["status"] for case in cases) == ["fail"] * 2 + ["pass"] * 18
     page.goto(f"/questions/{Question.objects.get(version__title='Where is order 10?').pk}/goldens/")
     page.get_by_label("Upload a candidate").set_input_files(tmp_path / "golden_dialog.json")
-    press(page, "Upload as the golden dialog")
+    press(page, "Accept as golden")
     expect(page.locator(".chat-reply")).to_contain_text("Order 10 arrives in 30 days.")
 
 

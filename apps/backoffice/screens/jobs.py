@@ -33,9 +33,7 @@ def job_page(request: Request, pk: int) -> HttpResponse:
         return go_to(request, job.link)
     can_cancel = owns(request.user, job)
     if "HX-Request" not in request.headers:
-        return render(
-            request, "backoffice/job.html", job.title, job=job, can_cancel=can_cancel, file_name=_file_name(job)
-        )
+        return render(request, "backoffice/job.html", job.title, job=job, can_cancel=can_cancel)
     if job.is_over:
         return HttpResponse(headers={"HX-Refresh": "true"})
     return TemplateResponse(request, "backoffice/job_progress.html", {"job": job})
@@ -56,10 +54,6 @@ def download(request: Request, pk: int) -> FileResponse:
     if job.status != Job.Status.DONE or not job.file:
         raise Http404
     try:
-        return FileResponse(job.file.open("rb"), as_attachment=True, filename=_file_name(job))
+        return FileResponse(job.file.open("rb"), as_attachment=True, filename=PurePath(str(job.file)).name)
     except FileNotFoundError as error:
         raise InputError("The file is no longer stored. Ask for it again.") from error
-
-
-def _file_name(job: Job) -> str:
-    return PurePath(str(job.file)).name

@@ -39,7 +39,7 @@ def run_buttons(request: Request, run: Run) -> list[Button]:
         (stopped, Button("Resume", to("run_resume"), "resume", Ability.RUN, post=not _is_capped(run), primary=True)),
         (can_retry, Button("Retry errors", to("run_retry"), "refresh", Ability.RUN, post=True)),
         (
-            can_repeat and not _given_as_url(run),
+            can_repeat and not control.given_as_url(run),
             Button("Run again", to("run_again"), "play_arrow", Ability.RUN, post=True),
         ),
         (can_repeat, Button("Run with changes", dialog("like"), "tune", Ability.RUN)),
@@ -60,11 +60,6 @@ def run_crumbs(run: Run) -> list[tuple[str, str]]:
 
 def _broke_off(run: Run) -> bool:
     return run.results.in_totals().filter(verdict__in=[Verdict.ERROR, Verdict.NEEDS_JUDGE], broke_off=True).exists()
-
-
-def _given_as_url(run: Run) -> bool:
-    """The command line's own agent or judge, which only it can call again."""
-    return (run.source == Run.Source.AGENT and not run.spec.agent) or bool(run.judge.model and not run.judge.model.id)
 
 
 def _is_capped(run: Run) -> bool:
