@@ -11,7 +11,7 @@ from apps.core.bulk import batches, update_values
 from apps.core.text import clip, counted
 from apps.core.values import digest
 from apps.judging.assess import Evidence
-from apps.judging.facts import canonical
+from apps.judging.briefs import meant
 from apps.judging.scoring import overall_scores
 from apps.judging.verdict import Decision, Override, Verdict, decide
 from apps.runs.counting import counting
@@ -76,7 +76,7 @@ def _warnings(evidence: Evidence, claims: int) -> list[str]:
     warnings = [f"No saved result for the tool {name}" for name in unanswered]
     if claims:
         warnings.append(counted(claims, "unsupported claim"))
-    if any(reply.meant and canonical(reply.meant) != canonical(reply.text) for reply in evidence.transcript.replies):
+    if any(map(meant, evidence.transcript.replies)):
         warnings.append("Heard differently from what the agent meant")
     if evidence.case.golden_is_outdated:
         warnings.append("The golden dialog is outdated")

@@ -60,8 +60,10 @@ def test_a_stakeholder_reads_the_report_follows_an_action_and_downloads(mixed, b
     assert download.value.suggested_filename == f"run-{mixed.pk}-orders-support.zip"
     ZipFile(download.value.path()).extractall(tmp_path)
     page.locator(".report-actions").get_by_role("link", name="Low score").click()
-    expect(page.locator("tbody th a")).to_have_text(["Where is order 10?"])
-    page.get_by_role("link", name="Show all").click()
+    expect(page).to_have_url(re.compile(r"/results/\d+/$"))  # the only one of its kind
+    expect(page.locator("main")).to_contain_text("Where is order 10?")
+    page.go_back()
+    page.get_by_role("link", name="All results").click()
     page.get_by_role("searchbox").fill("REBOOT")
     page.keyboard.press("Enter")
     expect(page.locator("tbody th a")).to_have_text(["My screen froze."])

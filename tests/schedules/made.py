@@ -7,12 +7,12 @@ from django.utils import timezone
 from apps.runs.spec import Gate, RunSpec
 from apps.schedules.editing import save_schedule
 from apps.schedules.models import Alert, Schedule
-from apps.schedules.webhook_secrets import new_signing_secret, set_webhook
+from apps.schedules.webhook_secrets import set_webhook
 from evalplatform.ticks import TICKS
 from tests.support.jobs import work_off_queue
 from tests.support.runs import numbers
 
-SECRET = new_signing_secret()
+SECRET = "whsec_" + "abcd" * 8
 
 
 def make_schedule(test_set=None, agent=None, name=None, **gate):

@@ -1,11 +1,11 @@
 from django import template
 
-from apps.connections.transcript import Reply
-from apps.judging.facts import canonical
+from apps.judging.briefs import meant
 from apps.runs.models import Result
 from apps.runs.recordings import Clip, clips_of
 
 register = template.Library()
+register.filter("was_misheard", meant)
 
 
 @register.simple_tag
@@ -13,8 +13,3 @@ def clips(result: Result, turn: int | None = None) -> list[Clip]:
     if not (result.run.audio_folder and hasattr(result, "conversation")):
         return []
     return [clip for clip in clips_of(result.run, result.conversation.transcript) if turn in (None, clip.turn)]
-
-
-@register.filter
-def was_misheard(reply: Reply) -> bool:
-    return bool(reply.meant) and canonical(reply.meant) != canonical(reply.text)

@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 from django.core.paginator import Page
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 from pydantic import ValidationError
 
@@ -31,6 +31,8 @@ from apps.runs.models import Run
 def results(request: Request, pk: int) -> HttpResponse:
     run, chosen = get_object_or_404(Run, pk=pk), _chosen(request)
     shown = _page_of_ids(request, run, chosen)
+    if chosen.cause and not chosen.search and shown.paginator.count == 1:  # spares a click from Action required
+        return redirect("admin:result", shown[0])
     narrowed = {"cause": chosen.cause, "group": chosen.group, "question": chosen.question}
     return render(
         request,
