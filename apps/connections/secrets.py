@@ -18,7 +18,7 @@ from apps.core.text import clip, storable
 from apps.core.values import Value
 
 HIDDEN = "[hidden]"
-# Local servers take stand-in keys such as "test" or "ollama". Hiding those words would change what an agent said.
+# Local servers take dummy keys such as "test" or "ollama". Hiding those words would change what an agent said.
 SHORTEST_IN_REPLIES = 8
 SHORTEST_IN_ERRORS = 4
 
