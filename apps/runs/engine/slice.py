@@ -46,6 +46,10 @@ def work_slice(run_id: int, overseer: Overseer) -> None:
             asyncio.run(Slice(ledger, overseer).work())
         except EndpointError as error:
             failure = str(error)
+        except UNREACHABLE:
+            with contextlib.suppress(*UNREACHABLE):
+                ledger.close()  # so that its results are not suspected of having killed it
+            raise
         ledger.close(failure)
 
 
@@ -95,7 +99,7 @@ class Slice:
                 await asyncio.wait_for(self.hungry.wait(), max(0.01, began + COMMIT_EVERY - time.monotonic()))
 
     async def _exchange(self) -> bool:
-        """False when the database could not be reached. The work is then kept for as long as the lease lasts."""
+        """False when the database could not be reached. The work is then kept until the lease is nearly over."""
         report, self.report, began = self.report, Report(), time.monotonic()
         held = [*self.waiting, *self.busy.values()]
         report.held, report.holds_suspect = len(held), any(test.crashes >= SUSPECT for test in held)
@@ -103,7 +107,7 @@ class Slice:
         try:
             orders = await self.database(self.ledger.exchange, report)
         except UNREACHABLE as error:
-            if time.monotonic() > self.lease_until:
+            if time.monotonic() > self.lease_until - GRACE:
                 raise
             logger.warning("Results could not be stored, and will be tried again: %s", error)
             self.report.answered += report.answered
