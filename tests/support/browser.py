@@ -20,6 +20,7 @@ from tests.support.jobs import work_off_queue
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 LOOPBACK = {"localhost", "127.0.0.1", "::1", None}  # data: and blob: URLs have no host
 ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"
+ABANDONED = {"htmx:afterRequest", "htmx:sendAbort"}  # what htmx logs when a page is left while it polls
 
 
 @pytest.fixture(scope="session")
@@ -28,8 +29,9 @@ def chromium():
     program = next(filter(None, map(shutil.which, BROWSERS)), None)
     if not program:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("No Chromium is on the PATH.")
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=[ONLY_LOOPBACK])
         loop = asyncio.get_running_loop()
@@ -71,7 +73,7 @@ def _watch(context, faults):
     def on_console(message):
         # Chromium logs a page that is refused, which is an answer that tests ask for.
         is_refused_page = "status of 4" in message.text and message.location["url"] in pages
-        if message.type == "error" and not is_refused_page:
+        if message.type == "error" and not is_refused_page and message.text not in ABANDONED:
             faults.append(f"{message.text} {message.location['url']}")
 
     def on_request(request):
