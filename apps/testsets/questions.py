@@ -68,8 +68,9 @@ def create_questions(items: Sequence[tuple[str, bool, StoredVersion]]) -> list[i
     return [ids[uid] for uid, _, _ in items]
 
 
-def store_versions(contents: Sequence[Content]) -> list[StoredVersion]:
-    texts = [content.as_json() for content in contents]
+def store_versions(contents: Sequence[Content], texts: Sequence[str] = ()) -> list[StoredVersion]:
+    """`texts` are the contents as JSON, from a caller that has them already."""
+    texts = texts or [content.as_json() for content in contents]
     keys = [digest(text) for text in texts]
     wanted = dict(zip(keys, zip(contents, texts, strict=True), strict=True))
     ids = _version_ids(keys)

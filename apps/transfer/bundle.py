@@ -15,6 +15,7 @@ from apps.core.values import Value
 from apps.judging.criteria import RubricContent
 from apps.testsets.content import Content
 from apps.testsets.validation import validate_content
+from apps.transfer.compact import Compact
 from apps.transfer.drafts import Draft
 from apps.transfer.findings import Place
 from apps.transfer.readers.formats import ZIP, open_zip
@@ -51,7 +52,8 @@ class BundledQuestion(Value):
         return self
 
     def draft(self, place: Place) -> Draft:
-        return Draft(self.content, place, None, self.id, self.enabled, self.answers and unrecorded(self.answers))
+        actual = Compact.of(unrecorded(self.answers)) if self.answers else None
+        return Draft(Compact.of(self.content), place, None, self.id, self.enabled, actual)
 
 
 class BundledSet(Value):

@@ -16,6 +16,7 @@ from apps.testsets.content import Content
 from apps.testsets.validation import MAX_GROUP_LENGTH
 from apps.transfer import cells, vocabulary
 from apps.transfer.choices import Meaning
+from apps.transfer.compact import Compact
 from apps.transfer.findings import Place
 from apps.transfer.headers import Column, folded, words
 from apps.transfer.layout import Row
@@ -31,13 +32,21 @@ Given = dict[Meaning, set[str]]
 class Draft:
     """`given` is None when the draft is a whole question, not the part of one that a sheet's columns hold."""
 
-    content: Content
+    question: Compact[Content]
     place: Place
     given: Given | None = None
     uid: str = ""
     enabled: bool | None = None
-    answers: Transcript | None = None
+    actual: Compact[Transcript] | None = None
     duplicate: bool = False
+
+    @property
+    def content(self) -> Content:
+        return self.question.value()
+
+    @property
+    def answers(self) -> Transcript | None:
+        return self.actual.value() if self.actual else None
 
 
 class Drafter:
@@ -60,7 +69,8 @@ class Drafter:
         )
         enabled = self._agreed(rows, Meaning.ENABLED)
         switch = cells.read_switch(enabled) if enabled else None
-        return Draft(content, place, self.given, self._agreed(rows, Meaning.ID), switch, self._answers(rows, turns))
+        uid, answers = self._agreed(rows, Meaning.ID), self._answers(rows, turns)
+        return Draft(Compact.of(content), place, self.given, uid, switch, Compact.of(answers) if answers else None)
 
     def cell(self, row: Row, meaning: Meaning) -> str:
         found = self.columns.get(meaning)

@@ -84,8 +84,11 @@ def preview(readings: Sequence[Reading], destination: Destination, user: User | 
 def store(
     readings: Sequence[Reading], destination: Destination, user: User | None, progress: Progress = silent
 ) -> Plan:
+    """The readings give up their sheets, to make room. Describe them and write the rejected rows first."""
     if obstacles := [problem for reading in readings for problem in reading.obstacles]:
         raise Refused(obstacles)
+    for reading in readings:
+        reading.book, reading.layouts = None, []
     progress(0, 0, "Comparing with the stored questions")
     state, plan = _state(), make_plan(readings, destination, audit.name_of(user))
     prepared = prepare(plan, progress)

@@ -5,8 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from functools import cached_property
+from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
+from pydantic_core import to_json
 
 from apps.connections.transcript import Transcript
 from apps.core.bulk import batches
@@ -15,8 +18,12 @@ from apps.testsets.content import Content
 from apps.testsets.models import Membership, Question, TestSet, new_uid
 from apps.transfer.cells import tidy
 from apps.transfer.choices import Meaning
+from apps.transfer.compact import Compact
 from apps.transfer.drafts import Draft
 from apps.transfer.merging import merged
+
+Answers = Compact[Transcript] | None
+PlainScript = dict[str, Any]
 
 
 class Status(StrEnum):
@@ -30,10 +37,10 @@ class Entry:
     """A question as the import will leave it. One without a `pk` is yet to be created."""
 
     uid: str
-    content: Content
+    content: Compact[Content]
     enabled: bool
     pk: int = 0
-    edited_from: Content | None = None
+    edited_from: Compact[Content] | None = None
     switched: bool = False
     copy_of: "Entry | None" = None
     taken: bool = False  # by a row of this import
@@ -51,7 +58,7 @@ class Members:
     """A test set's questions in order, with their actual answers. Without a set, the questions that are in none."""
 
     test_set: TestSet | None
-    answers: dict[Entry, Transcript | None] = field(default_factory=dict)
+    answers: dict[Entry, Answers] = field(default_factory=dict)
 
 
 class Library:
@@ -67,8 +74,9 @@ class Library:
         if not test_set.pk:
             return Members(test_set)
         stored = {entry.pk: entry for entry in self._load(test_set.questions.all())}
-        listed = test_set.memberships.order_by("position").values_list("question_id", "answers")
-        return Members(test_set, {stored[pk]: answers for pk, answers in listed if pk in stored})
+        listed = test_set.memberships.order_by("position").values_list("question_id", Cast("answers", TextField()))
+        answers = {stored[pk]: Compact(Transcript, text) if text else None for pk, text in listed if pk in stored}
+        return Members(test_set, answers)
 
     def find(self, drafts: Sequence[Draft], members: Members) -> list[Entry | None]:
         """Each row's question: by its id, or else by its wording and variables among the members."""
@@ -76,16 +84,18 @@ class Library:
         for uids in batches({draft.uid for draft in drafts if draft.uid} - set(self.entries), 2000):
             self._load(Question.objects.filter(uid__in=uids))
         identified = [self.entries[uid] for uid in {draft.uid for draft in drafts} if uid in self.entries]
+        if not (identified or members.answers):
+            return found
         # A row that was copied to make a new question has its original's id, so the unedited row gets the first pick.
-        _pair(drafts, found, identified, lambda uid, content: (uid, _wording(content)))
-        _pair(drafts, found, identified, lambda uid, content: uid)
+        _pair(drafts, found, identified, lambda uid, script: (uid, _wording(script)))
+        _pair(drafts, found, identified, lambda uid, script: uid)
         variables = _variables_in(drafts)
 
-        def key(content: Content) -> object:
-            return _wording(content), tuple(tidy(content.script.variables.get(name, "")) for name in variables)
+        def key(script: PlainScript) -> object:
+            return _wording(script), [tidy(script.get("variables", {}).get(name, "")) for name in variables]
 
-        _pair(drafts, found, members.answers, lambda _, content: (key(content), _expected(content)))
-        _pair(drafts, found, members.answers, lambda _, content: key(content))
+        _pair(drafts, found, members.answers, lambda _, script: (key(script), _of_turns(script, "expected")))
+        _pair(drafts, found, members.answers, lambda _, script: key(script))
         return found
 
     def settle(self, drafts: Sequence[Draft], found: Sequence[Entry | None], members: Members) -> list[Match]:
@@ -107,8 +117,11 @@ class Library:
         return not Question.objects.exists()
 
     def _load(self, questions: QuerySet[Question]) -> list[Entry]:
-        rows = questions.order_by("pk").values_list("uid", "version__content", "enabled", "pk")
-        return [self.entries.setdefault(row[0], Entry(*row)) for row in rows.iterator(2000)]
+        rows = questions.order_by("pk").values_list("uid", Cast("version__content", TextField()), "enabled", "pk")
+        return [
+            self.entries.setdefault(uid, Entry(uid, Compact(Content, text), enabled, pk))
+            for uid, text, enabled, pk in rows.iterator(2000)
+        ]
 
     def _shared(self, members: Members) -> set[int]:
         if not (members.test_set and members.test_set.pk):
@@ -118,12 +131,12 @@ class Library:
 
     def _new(self, draft: Draft) -> Match:
         uid = draft.uid if draft.uid and draft.uid not in self.entries else new_uid()
-        entry = self.entries[uid] = Entry(uid, draft.content, draft.enabled is not False)
+        entry = self.entries[uid] = Entry(uid, draft.question, draft.enabled is not False)
         return Match(draft, entry, Status.NEW)
 
     def _updated(self, draft: Draft, entry: Entry, shared: set[int]) -> Match:
-        content, enabled = merged(entry.content, draft), entry.enabled if draft.enabled is None else draft.enabled
-        is_edited = content != entry.content
+        content, is_edited = merged(entry.content, draft)
+        enabled = entry.enabled if draft.enabled is None else draft.enabled
         if not is_edited and enabled == entry.enabled:
             return Match(draft, entry, Status.UNCHANGED)
         if draft.uid != entry.uid and (entry.pk in shared or entry.taken):
@@ -136,11 +149,11 @@ class Library:
     def _share(self, matches: list[Match], used: set[Entry | None], loose: bool) -> None:
         """Use a question of identical content, where there is one, in place of a new one."""
         # A row with an id of its own is that question, so that a later export from the same place finds it again.
-        keyed = [(digest(match.entry.content), match) for match in matches if match.entry.uid != match.draft.uid]
+        keyed = [(match.entry.content.text, match) for match in matches if match.entry.uid != match.draft.uid]
         twins: dict[str, deque[Entry]] = defaultdict(deque)
-        for keys in batches({key for key, _ in keyed} if not self.is_empty else [], 2000):
-            for entry in self._load(Question.objects.filter(version__digest__in=keys)):
-                twins[digest(entry.content)].append(entry)
+        for texts in batches({key for key, _ in keyed} if not self.is_empty else [], 2000):
+            for entry in self._load(Question.objects.filter(version__digest__in=[digest(text) for text in texts])):
+                twins[entry.content.text].append(entry)
         for key, match in keyed:
             if key in self.added and key not in twins:
                 twins[key] += self.added[key]
@@ -162,28 +175,34 @@ def _take(twins: deque[Entry] | None, used: set[Entry | None], enabled: bool | N
 
 
 def _pair(
-    drafts: Sequence[Draft], found: list[Entry | None], entries: Iterable[Entry], key: Callable[[str, Content], object]
+    drafts: Sequence[Draft],
+    found: list[Entry | None],
+    entries: Iterable[Entry],
+    key: Callable[[str, PlainScript], object],
 ) -> None:
     """Among those not yet paired, the n-th row with a key gets the n-th question with that key."""
     paired = set(found)
-    waiting: dict[object, list[Entry]] = defaultdict(list)
+    waiting: dict[bytes, list[Entry]] = defaultdict(list)
     for entry in reversed([entry for entry in entries if entry not in paired]):
-        waiting[key(entry.uid, entry.content)].append(entry)
+        waiting[to_json(key(entry.uid, _script(entry.content)))].append(entry)
     for index, draft in enumerate(drafts if waiting else []):
-        if not found[index] and (same := waiting.get(key(draft.uid, draft.content))):
+        if not found[index] and (same := waiting.get(to_json(key(draft.uid, _script(draft.question))))):
             found[index] = same.pop()
 
 
-def _wording(content: Content) -> object:
-    script = content.script
-    return tidy(script.scenario.description) if script.scenario else tuple(tidy(t.utterance) for t in script.turns)
+def _script(content: Compact[Content]) -> Any:
+    return content.plain()["script"]
 
 
-def _expected(content: Content) -> object:
-    return tuple(tidy(turn.expected) for turn in content.script.turns)
+def _wording(script: PlainScript) -> object:
+    return tidy(script["scenario"]["description"]) if script.get("scenario") else _of_turns(script, "utterance")
+
+
+def _of_turns(script: PlainScript, name: str) -> list[str]:
+    return [tidy(turn.get(name, "")) for turn in script.get("turns", ())]
 
 
 def _variables_in(drafts: Sequence[Draft]) -> list[str]:
     """Only variables that the file has can tell its rows apart. Others may have been added in the admin."""
-    names = {name for draft in drafts for name in draft.content.script.variables}
+    names = {name for draft in drafts for name in _script(draft.question).get("variables", ())}
     return list(names.union(*((draft.given or {}).get(Meaning.VARIABLE, ()) for draft in drafts[:1])))

@@ -7,22 +7,30 @@ from apps.judging.script import Script, Turn
 from apps.testsets.content import Content
 from apps.transfer.cells import tidy
 from apps.transfer.choices import Meaning
+from apps.transfer.compact import Compact
 from apps.transfer.drafts import Draft, Given
 
 T = TypeVar("T")
 
 
-def merged(old: Content, draft: Draft) -> Content:
-    new, given = draft.content, draft.given
+def merged(stored: Compact[Content], draft: Draft) -> tuple[Compact[Content], bool]:
+    """The question's content, and whether that is an edit."""
+    if stored.text == draft.question.text:
+        return draft.question, False
+    old, new = stored.value(), draft.content
+    content = _content(old, new, draft.given)
+    return draft.question if content == new else Compact.of(content), content != old
+
+
+def _content(old: Content, new: Content, given: Given | None) -> Content:
     if given is None or new == old:
         return new
-    content = Content(
+    return Content(
         script=_script(old.script, new.script, given),
         description=_pick(old.description, new.description, Meaning.DESCRIPTION in given),
         groups=_pick(old.groups, new.groups, Meaning.GROUPS in given),
         columns=_by_name(old.columns, new.columns, given.get(Meaning.OTHER, set())),
     )
-    return new if content == new else content  # a large import then holds one copy, not two
 
 
 def _pick(old: T, new: T, given: bool = True) -> T:

@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from itertools import count, islice
 from pathlib import PurePath
 
-from apps.connections.transcript import Transcript
 from apps.core.text import counted
 from apps.core.values import digest
+from apps.testsets.content import Content
 from apps.testsets.models import TestSet
 from apps.transfer.bundle import BundledSet
 from apps.transfer.choices import Destination, Meaning
+from apps.transfer.compact import Compact
 from apps.transfer.drafts import Draft
-from apps.transfer.matching import Entry, Library, Match, Members, Status
+from apps.transfer.matching import Answers, Entry, Library, Match, Members, Status
 from apps.transfer.models import FileSet
 from apps.transfer.reading import Reading
 
@@ -24,7 +25,7 @@ class Target:
 
     before: Members
     matches: list[Match]
-    after: dict[Entry, Transcript | None] = field(default_factory=dict)
+    after: dict[Entry, Answers] = field(default_factory=dict)
     removed: int = 0
     follows_file: bool = False
     bundled: BundledSet | None = None
@@ -135,13 +136,13 @@ def _following_file(library: Library, drafts: list[Draft], wanted: str, taken: C
 
 def _loses_nothing(drafts: list[Draft], found: list[Entry | None], members: Members) -> bool:
     rows = dict(zip(found, drafts, strict=True))
-    return all(entry in rows and answers in (None, rows[entry].answers) for entry, answers in members.answers.items())
+    return all(entry in rows and answers in (None, rows[entry].actual) for entry, answers in members.answers.items())
 
 
 def _target(
     library: Library, drafts: list[Draft], found: list[Entry | None], members: Members, replace: bool
 ) -> Target:
-    said = {entry: entry.content.script.wording for entry, answers in members.answers.items() if answers}
+    said = {entry: entry.content for entry, answers in members.answers.items() if answers}
     target = Target(members, library.settle(drafts, found, members))
     if not members.test_set:
         return target
@@ -149,9 +150,9 @@ def _target(
     for was, match in zip(found, target.matches, strict=True):
         stored, draft = members.answers.get(was) if was else None, match.draft
         # Answers from an earlier sheet stay, unless the set is to be just this file or they answer other words.
-        untouched = not (replace or draft.answers or (draft.given and Meaning.ACTUAL in draft.given))
-        kept = untouched and stored and said[was] == match.entry.content.script.wording  # type: ignore[index]
-        target.after[match.entry] = stored if kept else draft.answers
+        untouched = not (replace or draft.actual or (draft.given and Meaning.ACTUAL in draft.given))
+        kept = untouched and stored and _same_words(said[was], match.entry.content)  # type: ignore[index]
+        target.after[match.entry] = stored if kept else draft.actual
         if was in members.answers and target.after[match.entry] != stored:
             match.status = Status.CHANGED
     absent = [entry for entry in members.answers if entry not in rows]
@@ -161,6 +162,10 @@ def _target(
         in_place = [rows[entry].entry if entry in rows else entry for entry in members.answers]
         target.after = {entry: members.answers.get(entry) for entry in in_place} | target.after
     return target
+
+
+def _same_words(old: Compact[Content], new: Compact[Content]) -> bool:
+    return old.text == new.text or old.value().script.wording == new.value().script.wording
 
 
 def _notes(target: Target) -> Iterator[str]:

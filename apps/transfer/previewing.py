@@ -73,7 +73,7 @@ def _sheet(layout: Layout, unclear: bool) -> SheetPreview:
 
 
 def _question(match: Match) -> QuestionPreview:
-    content, answers = match.entry.content, match.draft.answers
+    content, answers = match.entry.content.value(), match.draft.answers
     turns = content.script.turns
     return QuestionPreview(
         row=match.draft.place.row,

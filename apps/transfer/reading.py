@@ -1,5 +1,6 @@
 """From a file to drafts, with an account of every row. Nothing here touches the database."""
 
+from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from pydantic import ValidationError
 from apps.core.errors import InputError
 from apps.core.progress import Progress, silent
 from apps.core.text import clip, storable
+from apps.core.values import digest
 from apps.transfer.bundle import UID, Bundle, explain, read_bundle
 from apps.transfer.choices import GUESSED, Choices, Meaning
 from apps.transfer.drafts import Draft, Drafter
@@ -117,9 +119,10 @@ def _read_sheet(reading: Reading, layout: Layout, progress: Progress, answers: b
             column.meaning = Meaning.OTHER if column.meaning in RECORDED else column.meaning
     drafter = Drafter(layout.columns)
     questions = _rows_by_question(reading, layout, drafter)
-    for done, rows in enumerate(questions):
+    for done in range(total := len(questions)):
         if not done % 1000:
-            progress(done, len(questions), f"Reading the questions in {file}")
+            progress(done, total, f"Reading the questions in {file}")
+        rows = questions.popleft()  # which makes room for its draft
         if draft := _draft(drafter, rows, Place(file, sheet, rows[0].number)):
             reading.drafts.append(draft)
             continue
@@ -128,7 +131,7 @@ def _read_sheet(reading: Reading, layout: Layout, progress: Progress, answers: b
         reading.problems += [Finding(Place(file, sheet, row.number), row.problem or shared) for row in rows]
 
 
-def _rows_by_question(reading: Reading, layout: Layout, drafter: Drafter) -> list[list[Row]]:
+def _rows_by_question(reading: Reading, layout: Layout, drafter: Drafter) -> deque[list[Row]]:
     questions: dict[str | int, list[Row]] = {}
     for row in layout.rows():
         if not (row.skipped or row.problem or drafter.cell(row, Meaning.QUESTION)):
@@ -140,7 +143,7 @@ def _rows_by_question(reading: Reading, layout: Layout, drafter: Drafter) -> lis
             reading.skipped.append(Finding(Place(reading.source.name, layout.sheet.name, row.number), row.skipped))
         else:
             questions.setdefault(drafter.cell(row, Meaning.CONVERSATION) or row.number, []).append(row)
-    return list(questions.values())
+    return deque(questions.values())
 
 
 def _draft(drafter: Drafter, rows: list[Row], place: Place) -> Draft | None:
@@ -162,12 +165,10 @@ def _draft(drafter: Drafter, rows: list[Row], place: Place) -> Draft | None:
 
 def _mark_duplicates(reading: Reading) -> None:
     """A duplicate tests just what an earlier row does, and has the same actual answers."""
-    first: dict[tuple[str, str], Draft] = {}
+    first: dict[str, Draft] = {}
     kept = []
     for draft in reading.drafts:
-        original = first.setdefault(
-            (draft.content.script.as_json(), draft.answers.as_json() if draft.answers else ""), draft
-        )
+        original = first.setdefault(digest(draft.question.plain()["script"], draft.actual and draft.actual.text), draft)
         draft.duplicate = original is not draft
         if draft.duplicate and reading.source.choices.skip_duplicates:
             reading.skipped.append(Finding(draft.place, f"It repeats row {original.place.row}."))

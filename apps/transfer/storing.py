@@ -16,6 +16,7 @@ from apps.transfer.models import FileSet
 from apps.transfer.planning import Plan, Target, members_key
 
 BATCH = 2000
+VERSIONS_PER_COMMIT = 10_000  # digests are scattered, so each commit writes most of their indexes anew
 
 
 @dataclass
@@ -28,10 +29,14 @@ def prepare(plan: Plan, progress: Progress) -> Prepared:
     """The slow part, which needs no transaction: a version changes nothing until a question points at it."""
     prepared = Prepared()
     entries = [entry for entry in plan.entries if entry.edited_from or entry.switched or not entry.pk]
-    for batch in batches(entries, BATCH):
+    for batch in batches(entries, VERSIONS_PER_COMMIT):
         progress(len(prepared.versions), len(entries), "Storing the questions")
-        prepared.versions.update(zip(batch, store_versions([entry.content for entry in batch]), strict=True))
-        prepared.edits += [edit(one.pk, one.edited_from, one.content) for one in batch if one.pk and one.edited_from]
+        contents = [entry.content.value() for entry in batch]
+        versions = store_versions(contents, [entry.content.text for entry in batch])
+        for entry, content, version in zip(batch, contents, versions, strict=True):
+            prepared.versions[entry] = version
+            if entry.pk and entry.edited_from:
+                prepared.edits.append(edit(entry.pk, entry.edited_from.value(), content))
     return prepared
 
 
@@ -41,7 +46,8 @@ def store_plan(plan: Plan, prepared: Prepared, destination: Destination, user: U
         revise_questions({entry.pk: versions[entry] for entry in batch if entry.edited_from})
         for enabled in (True, False):
             set_enabled([entry.pk for entry in batch if entry.switched and entry.enabled is enabled], enabled, user)
-    record(user, "edited", prepared.edits)
+    for edits in batches(prepared.edits, BATCH):
+        record(user, "edited", edits)
     for batch in batches((entry for entry in versions if not entry.pk), BATCH):
         ids = create_questions([(entry.uid, entry.enabled, versions[entry]) for entry in batch])
         for entry, pk in zip(batch, ids, strict=True):
@@ -71,7 +77,7 @@ def _fill(test_set: TestSet, target: Target, destination: Destination, user: Use
     if list(target.after.items()) != list(target.before.answers.items()):
         test_set.memberships.all().delete()
         for batch in batches(enumerate(target.after.items(), 1), BATCH):
-            rows = [(entry.pk, position, answers) for position, (entry, answers) in batch]
+            rows = [(entry.pk, position, answers and answers.text) for position, (entry, answers) in batch]
             insert_rows(Membership, ["question", "position", "answers"], rows, test_set=test_set.pk)
         before, after = {"questions": len(target.before.answers)}, {"questions": len(target.after)}
         audit.record(user, "imported", test_set, before, after)

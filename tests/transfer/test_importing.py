@@ -195,3 +195,16 @@ def test_two_imports_of_one_file_at_once_double_nothing(transactional_db, file):
 def test_queries_do_not_grow_with_the_rows(db, django_assert_max_num_queries):
     with django_assert_max_num_queries(40):
         upload("question,group\n" + "".join(f"Q{number},g{number % 5}\n" for number in range(500)))
+
+
+def test_the_order_of_variables_and_of_a_tools_arguments_is_no_change(db):
+    sheet = "question,variables,actual,called tools\nA,%s,Yes,\"[{'name': 'find', 'arguments': %r}]\""
+    upload(sheet % ("a=1;b=2", {"a": 1, "b": 2}))
+    assert counts(upload(sheet % ("b=2;a=1", {"b": 2, "a": 1}))) == {"unchanged": 1}
+
+
+@pytest.mark.parametrize("column", ["saved tool results", "called tools"])
+def test_a_cell_nested_too_deeply_to_be_read_back_is_refused(db, column):
+    cell = f'[{{""name"": ""find"", ""output"": {"[" * 210}{"]" * 210}}}]'
+    with pytest.raises(InputError, match="row 2: A cell cannot be read"):
+        upload(f'question,actual,{column}\nA,Yes,"{cell}"')
