@@ -12,6 +12,8 @@ document.addEventListener("htmx:beforeOnLoad", (event) => {
   const url = event.detail.xhr.getResponseHeader("HX-Redirect");
   if (url && event.detail.requestConfig.verb === "get") {
     event.preventDefault();
+    // The copy does not poll, so a slow next page is not asked for, and its message shown, twice.
+    event.detail.elt.replaceWith(event.detail.elt.cloneNode(true));
     location.replace(url);
   }
 });
