@@ -9,12 +9,14 @@ import threading
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta
+from pathlib import PurePath
 from typing import Any
 
 from django.core.files.storage import default_storage
 from django.db import DatabaseError, connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
+from django.http import FileResponse, Http404
 from django.utils.module_loading import import_string
 
 from apps.core import broker
@@ -54,6 +56,13 @@ def start(task: Callable[..., Finished], title: str, owner: Any, *, key: str = "
 
 def cancel(job: Job) -> None:
     Job.objects.filter(pk=job.pk, status__in=OPEN).update(status=Job.Status.CANCELLED, message="Cancelled.")
+
+
+def download(job: Job) -> FileResponse:
+    if job.status == Job.Status.DONE and job.file:
+        with contextlib.suppress(FileNotFoundError):
+            return FileResponse(job.file.open("rb"), as_attachment=True, filename=PurePath(str(job.file)).name)
+    raise Http404
 
 
 def do_job(pk: int) -> None:

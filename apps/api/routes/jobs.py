@@ -1,6 +1,4 @@
-from pathlib import PurePath
-
-from django.http import FileResponse, Http404
+from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from pydantic import Field
@@ -82,10 +80,4 @@ def cancel_job(request: Call, id: int) -> JobState:
 
 @route("GET /jobs/{int:id}/file", None)
 def download_job_file(request: Call, id: int) -> FileResponse:
-    job = _visible(request, id)
-    if job.status != Job.Status.DONE or not job.file:
-        raise Http404
-    try:
-        return FileResponse(job.file.open("rb"), as_attachment=True, filename=PurePath(str(job.file)).name)
-    except FileNotFoundError as error:
-        raise Http404 from error
+    return jobs.download(_visible(request, id))

@@ -1,10 +1,8 @@
 """The page on which any background job is watched."""
 
-from pathlib import PurePath
-
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.http import FileResponse, Http404, HttpResponse
+from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 
@@ -12,7 +10,6 @@ from apps.accounts.job_rights import may_see, owns
 from apps.backoffice.pages import go_to, operation, page, render
 from apps.backoffice.site import Request
 from apps.core import jobs
-from apps.core.errors import InputError
 from apps.core.models import Job
 from apps.core.text import clip
 
@@ -50,10 +47,4 @@ def cancel(request: Request, pk: int) -> HttpResponse:
 
 @page("jobs/<int:pk>/file/", "job_file", None)
 def download(request: Request, pk: int) -> FileResponse:
-    job = visible_job(request, pk)
-    if job.status != Job.Status.DONE or not job.file:
-        raise Http404
-    try:
-        return FileResponse(job.file.open("rb"), as_attachment=True, filename=PurePath(str(job.file)).name)
-    except FileNotFoundError as error:
-        raise InputError("The file is no longer stored. Ask for it again.") from error
+    return jobs.download(visible_job(request, pk))
