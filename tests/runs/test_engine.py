@@ -269,6 +269,7 @@ def test_an_identical_request_to_the_same_judge_is_reused_at_no_cost_unless_fres
         0,
         3,
     )
+    assert set(again.results.values_list("judge_tokens", "judge_cost")) == {(0, 0)}
     run_now(*arguments, fresh=True)
     assert len(server.requests) == 6
 

@@ -45,7 +45,12 @@ class Archive:
 def _stored(keys: set[str]) -> dict[str, Opinion]:
     latest = Judgement.objects.filter(request__in=keys).values_list("request").annotate(Max("pk"))
     return {
-        judgement.request: opinion.but(reused=True, usage=Usage())
+        judgement.request: opinion.but(reused=True, usage=_nothing(opinion.usage))
         for judgement, opinion in with_opinions(Judgement.objects.filter(pk__in=[pk for _, pk in latest]))
         if judgement.request
     }
+
+
+def _nothing(spent: Usage) -> Usage:
+    """Zero, but where this judge's figures are unknown: a zero there would make a run's sum look known."""
+    return Usage(**{name: 0 for name, amount in spent if amount is not None})
