@@ -50,15 +50,8 @@ def note_growth(model: type[models.Model]) -> None:
             cursor.execute(f"ANALYZE (SKIP_LOCKED) {_quote(model._meta.db_table)}")
 
 
-def update_rows(rows: Sequence[models.Model], names: Sequence[str]) -> None:
-    """Like `bulk_update`, whose CASE expressions are some twenty times slower than one prepared statement."""
-    if rows:
-        fields: list[Any] = [rows[0]._meta.get_field(name) for name in names]
-        update_values(type(rows[0]), {row.pk: {f.name: getattr(row, f.attname) for f in fields} for row in rows})
-
-
 def update_values(model: type[models.Model], rows: Mapping[int, Mapping[str, Any]]) -> None:
-    """Give each row, named by its id, new values. All rows name the same columns."""
+    """Give each row, named by its id, new values, far faster than `bulk_update`. All rows name the same columns."""
     connection = connections["default"]
     meta, names = model._meta, list(next(iter(rows.values()), {}))
     fields: list[Any] = [meta.get_field(name) for name in names]

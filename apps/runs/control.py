@@ -16,6 +16,7 @@ from apps.runs.models import Result, Run
 from apps.runs.models.results import ResultQuerySet
 from apps.runs.starting import queue_preparation, start_run
 
+STILL_COUNTS = Q(is_latest=True) | Q(is_first=True)  # in the totals or in the gate
 RERUN_KEEPS = ["run_set", "question_id", "version", "rubric", "golden", "variant", "repeat", "position"]
 
 
@@ -73,7 +74,7 @@ def judge_again(run: Run, judge: JudgeSettings, user: User | None, *, everything
     run = Run.objects.locked(run.pk)
     if run.is_active:
         raise InputError(f"{run} is still going. Wait for it to end, or revoke it.")
-    counting_ones = run.results.filter(Q(is_latest=True) | Q(is_first=True), excluded=False)
+    counting_ones = run.results.filter(STILL_COUNTS, excluded=False)
     unfinished = run.remaining or not run.planned
     if not _reopen(run, counting_ones if everything else _unjudged(run)) and not unfinished:
         raise InputError("No result needs a judge.")
@@ -106,7 +107,7 @@ def _renew_trust(run: Run) -> None:
 
 
 def _unjudged(run: Run) -> ResultQuerySet:
-    return run.results.filter(Q(is_latest=True) | Q(is_first=True), verdict=Verdict.NEEDS_JUDGE, broke_off=False)
+    return run.results.filter(STILL_COUNTS, verdict=Verdict.NEEDS_JUDGE, broke_off=False)
 
 
 def _reopen(run: Run, results: ResultQuerySet) -> int:

@@ -79,8 +79,8 @@ def counting_opinions(result_ids: Iterable[int]) -> dict[int, dict[Part, Opinion
 
 def later_first(earlier: Mapping[Part, Opinion], later: Mapping[Part, Opinion]) -> dict[Part, Opinion]:
     """The opinions that count: the later one, unless that would put an incomplete one in place of a complete one."""
-    kept = {part: opinion for part, opinion in earlier.items() if part not in later or not opinion.problem}
-    return {**later, **kept, **{part: opinion for part, opinion in later.items() if not opinion.problem}}
+    complete = {part for part, opinion in earlier.items() if not opinion.problem}
+    return {**earlier, **{part: new for part, new in later.items() if not (new.problem and part in complete)}}
 
 
 def with_opinions(judgements: Iterable[Judgement]) -> list[tuple[Judgement, Opinion]]:

@@ -17,7 +17,7 @@ from apps.judging.models import Rubric, RubricVersion
 from apps.judging.rubrics import default_rubric, version_to_run
 from apps.runs.deleting import delete_results
 from apps.runs.models import Conversation, Result, Run, RunSet
-from apps.runs.selection import Chosen, chosen_questions, contents_of
+from apps.runs.selection import NONE_CHOSEN, Chosen, chosen_questions, contents_of
 from apps.runs.variants.augmenting import require_room, supply_variants
 from apps.runs.variants.rejecting import exclude_rejected
 from apps.testsets.models import Membership, Question, TestSet
@@ -55,7 +55,7 @@ class Planner:
             self._store({next(positions): planned for planned in batch})
         total = next(positions)
         if not total:
-            raise InputError("No enabled question fits this run. Check its test sets and filters.")
+            raise InputError(NONE_CHOSEN)
         if total >= BATCH:
             note_growth(Result)
         with transaction.atomic():

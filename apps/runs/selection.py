@@ -10,6 +10,8 @@ from apps.runs.spec import RunSpec
 from apps.testsets.content import Content
 from apps.testsets.models import Membership, Question, QuestionVersion
 
+NONE_CHOSEN = "No enabled question fits this run. Check its test sets and filters."
+
 
 class Chosen(NamedTuple):
     question_id: int

@@ -25,7 +25,7 @@ from apps.runs.judges import choose_judge
 from apps.runs.models import OutputFolder, Run, RunSet
 from apps.runs.planning import Planner
 from apps.runs.recordings import new_folder
-from apps.runs.selection import chosen_questions
+from apps.runs.selection import NONE_CHOSEN, chosen_questions
 from apps.runs.spec import RunSpec, VoiceOptions
 from apps.testsets.models import Membership, TestSet
 
@@ -78,7 +78,7 @@ def _as_new(run: Run, agent: AgentSettings | None) -> list[RunSet]:
         raise InputError("Choose at least one test set or question to run.")
     sets = sets or [RunSet(name="Single question" if len(spec.questions) == 1 else "Selected questions")]
     if not any(next(chosen_questions(spec, run_set.test_set_id), None) for run_set in sets):
-        raise InputError("No enabled question fits this run. Check its test sets and filters.")
+        raise InputError(NONE_CHOSEN)
     if spec.augmentation:
         find(AugmentationSettings, spec.augmentation)
         run.type = Run.Type.AUGMENTED

@@ -7,7 +7,7 @@ from django.db import transaction
 from apps.accounts import audit
 from apps.accounts.models import AuditEntry, User
 from apps.connections.transcript import Exchange, Reply, Transcript
-from apps.core.bulk import update_rows
+from apps.core.bulk import update_values
 from apps.core.errors import InputError
 from apps.core.text import clip, counted
 from apps.judging.script import Script
@@ -51,7 +51,7 @@ def approve_goldens(items: Sequence[tuple[Question, Transcript]], user: User | N
             entries.append(audit.entry(user, "goldenized", question, _fields(question.golden), _fields(golden)))
     for golden in GoldenDialog.objects.bulk_create(new):
         golden.question.golden = golden
-    update_rows([golden.question for golden in new], ["golden"])
+    update_values(Question, {golden.question_id: {"golden": golden.pk} for golden in new})
     AuditEntry.objects.bulk_create(entries)
     return len(new)
 
