@@ -14,13 +14,14 @@ from apps.core.errors import InputError
 from apps.core.progress import silent
 from apps.judging.script import Script, Turn
 from apps.judging.verdict import Verdict
-from apps.runs.control import resume, revoke
+from apps.runs.control import judge_again, resume, revoke
 from apps.runs.counts import Counts
 from apps.runs.engine.ledger import GUILTY, SUSPECT, LeaseLost, Ledger, Report
 from apps.runs.engine.local import run_here
 from apps.runs.engine.slice import Wish, work_slice
 from apps.runs.engine.tasks import wake_runs, work_on_run
 from apps.runs.models import Conversation, Judgement, Lease, Result, Run
+from apps.runs.settle import settle_again
 from apps.runs.spec import RunSpec
 from apps.runs.starting import prepare, start_run
 from tests.support.jobs import work_off_queue
@@ -155,6 +156,18 @@ def test_a_result_that_keeps_killing_its_worker_runs_alone_and_is_then_set_aside
     ledger.close()
     run.results.filter(position=0).update(crashes=GUILTY)
     assert (run_here(run).counts, len(server.requests)) == (Counts(passed=2, needs_judge=1), 2)
+
+
+def test_a_result_set_aside_while_it_was_judged_is_clear_of_that_once_judged_again():
+    test_set = make_set(("Fee?", "The fee is $5."), answers=["The fee is $5."])
+    run = start_run(RunSpec(test_sets=[test_set.pk]), None, local=True)
+    prepare(silent, run.pk)
+    run.results.update(crashes=GUILTY)
+    assert run_here(run).counts == Counts(needs_judge=1)
+    judge_again(run, run.judge, None)
+    work_off_queue()
+    settle_again(run.results.all())
+    assert Run.objects.get().counts == Counts(passed=1)
 
 
 def test_a_bad_judge_key_ends_the_run_and_resuming_asks_the_agent_nothing_twice(serve):

@@ -134,7 +134,7 @@ class Ledger:
             outcomes = {test.pk: test.evidence.outcomes for test in batch if test.evidence and test.pk in done}
             rows = [[test.pk, test.transcript, outcomes.pop(test.pk, [])] for test in new]
             insert_rows(Conversation, ["result", "transcript", "outcomes"], rows)
-            update_values(Conversation, {pk: {"outcomes": found} for pk, found in outcomes.items() if found})
+            update_values(Conversation, {pk: {"outcomes": found} for pk, found in outcomes.items()})
             held.filter(pk__in=[test.pk for test in new if test.pk not in done]).update(state=Result.State.ANSWERED)
             self._settle(run, [test for test in batch if test.pk in done])
 
